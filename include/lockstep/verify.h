@@ -1,0 +1,64 @@
+/* The checker as a library, for a model that is linked into the calling program.
+ *
+ * While a call runs, Lockstep handles the signals of a faulting core (SIGSEGV, SIGABRT and the like)
+ * and SIGVTALRM; the program's own handlers are back when it returns. Calls from several threads
+ * take turns. The purity gate reads object files, so run `lockstep gate` on those as well. */
+#ifndef LOCKSTEP_VERIFY_H
+#define LOCKSTEP_VERIFY_H
+
+#include "model.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The same numbers as the exit codes of `lockstep verify`. */
+enum lockstep_verdict {
+  LOCKSTEP_PASS = 0,
+  LOCKSTEP_VIOLATION = 1,
+  LOCKSTEP_INCOMPLETE = 2,
+  LOCKSTEP_ERROR = 3
+};
+
+/* Only the library makes these, so fields may be added at the end. No string is null. */
+typedef struct lockstep_result {
+  uint64_t verdict;
+  uint64_t states;
+  uint64_t transitions;
+  uint64_t depth;
+  uint64_t trace_length; /* Worlds in the counterexample. */
+  const char* violated;  /* The failed property's name, or "". */
+  const char* text;      /* The report that `lockstep verify` prints. */
+  const char* json;      /* What it prints with `--json`. */
+} lockstep_result;
+
+/* Searches every world of the model. `options` is null, or "key=value" strings that end with a null
+ * pointer. The keys are nodes, network, drops, dups, crashes, crash_keeps, retries, fairness,
+ * property (which may repeat), settings.NAME, workers, memory, time and max_states. The result is
+ * never null. */
+const lockstep_result* lockstep_verify(const lockstep_model* model, const char* const* options);
+
+void lockstep_free_result(const lockstep_result* result);
+
+#ifdef __cplusplus
+}
+
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+namespace lockstep {
+
+using Result = std::shared_ptr<const lockstep_result>;
+
+/* `const auto result = lockstep::verify(lockstep_model_paxos, {"nodes=3", "settings.rounds=2"});` */
+inline Result verify(const lockstep_model& model, std::initializer_list<const char*> options = {}) {
+  std::vector<const char*> words(options);
+  words.push_back(nullptr);
+  return {lockstep_verify(&model, words.data()), lockstep_free_result};
+}
+
+}  // namespace lockstep
+#endif
+
+#endif

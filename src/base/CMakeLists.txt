@@ -1,0 +1,1 @@
+lockstep_module(base fmt::fmt Threads::Threads)

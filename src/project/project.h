@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+
+namespace lockstep {
+
+struct PlantedBug {
+  std::string name;
+  std::string caught_by;  // The property that must fail.
+  Options options;        // Laid over the project's own.
+};
+
+// What a command's INPUT names. Paths are absolute.
+struct Project {
+  std::filesystem::path folder;  // The manifest's, or else that of the first file.
+  bool has_manifest = false;
+  std::vector<std::filesystem::path> files;  // Sources, objects, archives or one shared object.
+  std::vector<std::string> flags;            // For the compiler, which runs in `folder`.
+  Options options;
+  std::vector<PlantedBug> bugs;
+};
+
+// One folder that holds lockstep.toml, that file itself, or any number of source and object files.
+Project read_project(const std::vector<std::string>& inputs);
+
+struct BuildOptions {
+  std::optional<std::string> bug;
+  bool sanitize = false;
+};
+
+struct Build {
+  std::filesystem::path library;  // The shared object to load.
+  std::string sha256;             // Of `library`.
+  std::string warnings;           // What the compiler said, if it ran.
+  bool cached = false;
+  // Each object that went into `library`, and the name by which the user knows it.
+  struct Object {
+    std::filesystem::path path;
+    std::string label;
+  };
+  std::vector<Object> objects;
+};
+
+// Compiles and links, or finds the result in the cache. Throws an Error with the compiler's words.
+Build build_project(const Project& project, const BuildOptions& options);
+
+}  // namespace lockstep
