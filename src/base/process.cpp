@@ -1,0 +1,103 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <future>
+#include <thread>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace lockstep {
+namespace {
+
+// Collects one stream in a file in memory. Unlike a pipe it never fills, so nobody has to drain it
+// while the child runs.
+class Capture {
+ public:
+  explicit Capture(const std::string& program)
+      : program_(program), file_(memfd_create("output", MFD_CLOEXEC)) {
+    if (file_.number() < 0) fail_to("run", program_, errno);
+  }
+
+  int number() const { return file_.number(); }
+
+  std::string text() const {
+    lseek(file_.number(), 0, SEEK_SET);
+    return file_.read_rest(program_);
+  }
+
+ private:
+  std::string program_;
+  FileDescriptor file_;
+};
+
+pid_t spawn(const Command& command, const Capture& output, const Capture& errors) {
+  std::vector<std::string> words = command.words;
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors.number(), STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!command.folder.empty()) {
+    posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
+  }
+  pid_t child = 0;
+  const int code =
+      posix_spawnp(&child, words[0].c_str(), &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (code != 0) fail_to("run", words[0], code);
+  return child;
+}
+
+}  // namespace
+
+Finished run_process(const Command& command) {
+  CHECK(!command.words.empty());
+  const Capture output(command.words[0]);
+  const Capture errors(command.words[0]);
+  const pid_t child = spawn(command, output, errors);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) fail_to("wait for", command.words[0], errno);
+  }
+  return {.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+          .output = output.text(),
+          .errors = errors.text()};
+}
+
+std::vector<Finished> run_processes(std::span<const Command> commands) {
+  std::vector<Finished> results(commands.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < commands.size(); i = next++) results[i] = run_process(commands[i]);
+  };
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 < std::min<size_t>(commands.size(), usable_cores())) {
+    others.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (auto& other : others) other.get();
+  return results;
+}
+
+unsigned usable_cores() {
+  cpu_set_t allowed;
+  // The call fails only on a machine with more cores than the set can hold.
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return std::thread::hardware_concurrency();
+  return CPU_COUNT(&allowed);
+}
+
+}  // namespace lockstep
