@@ -13,6 +13,11 @@ include(cmake/modules.cmake)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
+# The program finds its headers at ../include, in the build tree as in an installation.
+if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+endif()
+
 foreach(module base schema object store core world search trace report project library cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
     add_subdirectory(src/${module})

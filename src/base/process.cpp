@@ -23,8 +23,8 @@ namespace {
 // while the child runs.
 class Capture {
  public:
-  explicit Capture(const std::string& program)
-      : program_(program), file_(memfd_create("output", MFD_CLOEXEC)) {
+  explicit Capture(std::string program)
+      : program_(std::move(program)), file_(memfd_create("output", MFD_CLOEXEC)) {
     if (file_.number() < 0) fail_to("run", program_, errno);
   }
 
@@ -40,10 +40,27 @@ class Capture {
   FileDescriptor file_;
 };
 
+std::vector<std::string> environment_of(const Command& command) {
+  std::vector<std::string> all = command.environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view inherited = *entry;
+    const auto overrides = [&](const std::string& own) {
+      return inherited.starts_with(own.substr(0, own.find('=') + 1));
+    };
+    if (std::ranges::none_of(command.environment, overrides)) all.emplace_back(inherited);
+  }
+  return all;
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
 pid_t spawn(const Command& command, const Capture& output, const Capture& errors) {
   std::vector<std::string> words = command.words;
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  std::vector<std::string> environment = environment_of(command);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -54,8 +71,8 @@ pid_t spawn(const Command& command, const Capture& output, const Capture& errors
     posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
   }
   pid_t child = 0;
-  const int code =
-      posix_spawnp(&child, words[0].c_str(), &actions, nullptr, arguments.data(), environ);
+  const int code = posix_spawnp(&child, words[0].c_str(), &actions, nullptr,
+                                null_terminated(words).data(), null_terminated(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) fail_to("run", words[0], code);
   return child;

@@ -10,7 +10,8 @@ namespace lockstep {
 // No shell sees the words. The first is the program, looked up in PATH unless it holds a slash.
 struct Command {
   std::vector<std::string> words;
-  std::filesystem::path folder;  // Where it runs. Empty means the current folder.
+  std::filesystem::path folder;          // Where it runs. Empty means the current folder.
+  std::vector<std::string> environment;  // "NAME=VALUE", laid over that of this process.
 };
 
 struct Finished {

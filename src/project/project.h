@@ -49,4 +49,11 @@ struct Build {
 // Compiles and links, or finds the result in the cache. Throws an Error with the compiler's words.
 Build build_project(const Project& project, const BuildOptions& options);
 
+// The shared AddressSanitizer runtime that a `sanitize` build links. A process must start with it
+// in LD_PRELOAD to load such a build, and should then unset that, or the compiler inherits it.
+std::filesystem::path sanitizer_runtime();
+
+// The name of the one `lockstep_model_*` symbol that a shared object defines.
+std::string model_symbol(const std::filesystem::path& library);
+
 }  // namespace lockstep

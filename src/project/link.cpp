@@ -1,0 +1,88 @@
+#include "project/link.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "project/facts.h"
+#include "project/symbols.h"
+#include "project/toolchain.h"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Reading libstdc++ doubles the time of a link, and most C++ cores use none of it.
+bool needs_cpp_runtime(const Symbols& symbols) {
+  return std::ranges::any_of(symbols.undefined, [&](const std::string& name) {
+    const bool is_cpp = name.starts_with("_Z") || name.starts_with("__cxa_") ||
+                        name.starts_with("__gxx_") || name == "__dynamic_cast";
+    return is_cpp && !symbols.defined.contains(name);
+  });
+}
+
+std::string with_labels(std::string text, const std::vector<Build::Object>& objects) {
+  for (const auto& [path, label] : objects) {
+    for (size_t at = 0; (at = text.find(path.native(), at)) != std::string::npos;
+         at += label.size()) {
+      text.replace(at, path.native().size(), label);
+    }
+  }
+  return text;
+}
+
+std::string explain_failure(const Finished& finished, const std::vector<Build::Object>& objects) {
+  std::string text = with_labels(failure_text("link the model", finished), objects);
+  if (text.find("-fPIC") != std::string::npos || text.find("R_X86_64_TPOFF") != std::string::npos) {
+    text +=
+        "\nLockstep loads the model as a shared object: compile that file with -fPIC, or give its "
+        "source instead.";
+  }
+  return text;
+}
+
+}  // namespace
+
+Linked link_objects(const std::vector<Build::Object>& objects, bool sanitize, const Cache& cache) {
+  // -Bsymbolic keeps a model from binding to a namesake in the checker, and is what lets objects
+  // compiled as PIE into a shared object. Undefined symbols are left for the purity gate to
+  // explain.
+  std::vector<std::string> arguments = {"-shared", "-Wl,-Bsymbolic", "-Wl,-z,undefs"};
+  const fs::path runtime = sanitize ? sanitizer_runtime() : "";
+  if (sanitize) arguments.insert(arguments.end(), {"-Wl,--no-as-needed", runtime});
+  arguments.emplace_back("-Wl,--start-group");
+  for (const Build::Object& object : objects) arguments.push_back(object.path);
+  arguments.insert(arguments.end(), {"-Wl,--end-group", "-Wl,--as-needed", "-lm"});
+
+  const Compiler c(FileKind::c);
+  const Compiler cpp(FileKind::cpp);
+  Fields key = arguments;
+  for (const Fields& part : {c.identity(), cpp.identity(), Fields{stamp_of(runtime)}}) {
+    key.insert(key.end(), part.begin(), part.end());
+  }
+  if (const auto record = cache.find_record(key); record && cache.has_file(record->at(0))) {
+    return {.library = record->at(0)};
+  }
+
+  Symbols symbols;
+  for (const Build::Object& object : objects) add_symbols(object.path, object.label, symbols);
+  const TemporaryFolder scratch = cache.scratch();
+  Command command{.words = (needs_cpp_runtime(symbols) ? cpp : c).words(),
+                  .folder = scratch.path()};
+  // Nothing refers to a model, so the linker would leave it in its archive.
+  for (const std::string& name : symbols.defined) {
+    if (name.starts_with(model_prefix)) command.words.insert(command.words.end(), {"-u", name});
+  }
+  command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+  command.words.insert(command.words.end(), {"-o", "model.so"});
+  const Finished finished = run_process(command);
+  if (finished.exit_code != 0) throw Error(explain_failure(finished, objects));
+
+  const std::string library = cache.store_file(read_file(scratch.path() / "model.so"), ".so");
+  cache.store_record(key, {library});
+  return {.library = library, .warnings = with_labels(finished.errors, objects), .cached = false};
+}
+
+}  // namespace lockstep
