@@ -1,0 +1,1 @@
+lockstep_module(object lockstep_schema elf dw Zydis)

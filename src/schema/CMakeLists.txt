@@ -1,0 +1,1 @@
+lockstep_module(schema lockstep_base)
