@@ -84,6 +84,14 @@ void read_symbols(Elf* elf, GElf_Half type, const std::string& label, Symbols& s
 }
 
 void read_members(Elf* archive, const std::string& label, Symbols& symbols) {
+  // A cut between two members shows only in the index, whose last entry is a terminator.
+  size_t size = 0;
+  size_t count = 0;
+  elf_rawfile(archive, &size);
+  const Elf_Arsym* const index = elf_getarsym(archive, &count);
+  for (size_t i = 0; index != nullptr && i + 1 < count; ++i) {
+    require_whole(index[i].as_off + sizeof(ar_hdr) <= size, label);
+  }
   for (Elf_Cmd next = ELF_C_READ_MMAP; next != ELF_C_NULL;) {
     const ElfHandle member(elf_begin(-1, next, archive), elf_end);
     const Elf_Arhdr* const header = member ? elf_getarhdr(member.get()) : nullptr;

@@ -1,0 +1,1 @@
+lockstep_test(project lockstep_project ${CMAKE_DL_LIBS})
