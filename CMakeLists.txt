@@ -18,11 +18,17 @@ if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 endif()
 
-foreach(module base schema object store core world search trace report project library cli)
+# Each may use only those before it, which .ci/check_includes.py enforces.
+set(modules base schema object store core world search trace report project library cli)
+foreach(module ${modules})
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
     add_subdirectory(src/${module})
   endif()
 endforeach()
+
+if(TARGET lockstep AND TARGET lockstep_library)
+  include(cmake/package.cmake)
+endif()
 
 if(LOCKSTEP_TESTS)
   enable_testing()

@@ -7,7 +7,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initialisers leave fields out on purpose throughout.
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# A newer compiler's warnings must not break a project that includes this one.
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${PROJECT_IS_TOP_LEVEL})
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(LOCKSTEP_SANITIZE)
   add_compile_options(-fsanitize=${LOCKSTEP_SANITIZE} -fno-sanitize-recover=all)
@@ -33,4 +35,11 @@ function(lockstep_test name)
   target_compile_options(${name}_test PRIVATE -O1 -g)
   target_link_libraries(${name}_test PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
   add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+# A test that runs the program, which it finds in $LOCKSTEP. The other arguments are its command.
+function(lockstep_program_test name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT
+    LOCKSTEP=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/lockstep LOCKSTEP_CACHE=${PROJECT_BINARY_DIR}/cache)
 endfunction()

@@ -1,7 +1,23 @@
 find_package(GTest REQUIRED)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
+endif()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})
+endforeach()
+
+file(GLOB manifests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/lockstep.toml)
+foreach(manifest ${manifests})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manifest})
+  file(STRINGS ${manifest} bugs REGEX "^\\[bugs[].]")
+  if(bugs)
+    cmake_path(GET manifest PARENT_PATH folder)
+    cmake_path(GET folder FILENAME example)
+    lockstep_program_test(bugs_${example} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/lockstep bugs ${folder})
+  endif()
 endforeach()
