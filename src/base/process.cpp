@@ -1,7 +1,6 @@
 #include "base/process.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -11,10 +10,10 @@
 #include <atomic>
 #include <cerrno>
 #include <future>
-#include <thread>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/resources.h"
 
 namespace lockstep {
 namespace {
@@ -107,14 +106,6 @@ std::vector<Finished> run_processes(std::span<const Command> commands) {
   work();
   for (auto& other : others) other.get();
   return results;
-}
-
-unsigned usable_cores() {
-  cpu_set_t allowed;
-  // The call fails only on a machine with more cores than the set can hold.
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-    return std::thread::hardware_concurrency();
-  return CPU_COUNT(&allowed);
 }
 
 }  // namespace lockstep

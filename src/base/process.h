@@ -26,7 +26,4 @@ Finished run_process(const Command& command);
 // Runs as many at once as there are usable cores. The results are in the order of the commands.
 std::vector<Finished> run_processes(std::span<const Command> commands);
 
-// How many cores this process may run on.
-unsigned usable_cores();
-
 }  // namespace lockstep
