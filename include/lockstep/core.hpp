@@ -34,7 +34,8 @@ constexpr unsigned initial_bits() {
 }
 
 template <class T>
-concept EveryByteIsKnown = requires { typename std::bool_constant<initial_bits<T>() == 0>; };
+concept EveryByteIsKnown = std::is_trivially_copyable_v<T> && std::is_default_constructible_v<T> &&
+                           requires { typename std::bool_constant<initial_bits<T>() == 0>; };
 
 // The second test is for floats, which fail the first without having padding.
 template <class T>
@@ -335,12 +336,13 @@ static void init(lockstep_context* context, void* state) {
   static_cast<State*>(state)->init(Writer<State>(context));
 }
 
-template <class Member, class State>
-State owner_of(Member State::*);
+// Taken from the parameter, since the member may be inherited.
+template <class Owner, class State>
+State state_of(void (Owner::*)(Moves<State>) const);
 
 template <auto member>
 static void next(lockstep_context* context, const void* state) {
-  using State = decltype(owner_of(member));
+  using State = decltype(state_of(member));
   const auto* now = static_cast<const State*>(state);
   (now->*member)(Moves<State>(context, now));
 }

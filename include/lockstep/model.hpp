@@ -177,6 +177,7 @@ class Step : public Judge<Node> {
       : Judge<Node>(step->world), step_(step) {}  // NOLINT(*-explicit-*)
 
   uint32_t node() const { return step_->node; }
+  bool has_event() const { return step_->event != nullptr; }  // False in an actions model.
   const lockstep_event& event() const { return *step_->event; }
   Effects effects() const { return {step_->effects, step_->effect_count}; }
   uint32_t action() const { return step_->action; }
@@ -221,10 +222,11 @@ static bool observe([[maybe_unused]] void* history, const lockstep_step* step) {
 
 template <class Node, class Object>
 static void perform(const void* settings, void* object, const void* request, void* reply) {
-  static_assert(!Sizeless<RequestOf<Node>> && !Sizeless<ReplyOf<Node>> && !Sizeless<Object>,
-                "linearizability needs a Request, a Reply and an object of fixed, nonzero size");
+  static_assert(
+      !std::is_same_v<RequestOf<Node>, Bytes> && !Sizeless<ReplyOf<Node>> && !Sizeless<Object>,
+      "linearizability needs a Request of fixed size, and a Reply and an object with fields");
   Object& target = *static_cast<Object*>(object);
-  const auto& asked = *static_cast<const RequestOf<Node>*>(request);
+  const auto& asked = view<RequestOf<Node>>(request, 0);
   auto& answer = *static_cast<ReplyOf<Node>*>(reply);
   if constexpr (requires { target.perform(asked); }) {
     answer = target.perform(asked);
