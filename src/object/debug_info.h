@@ -32,6 +32,8 @@ class DebugInfo {
 
   // `owner` is the descriptor that mentions the type: where source files reuse a name, the file
   // that defines `owner` wins. Null unless a type of the declared size is found.
+  // An anchor must be defined outside every namespace: inside one, gcc gives a constant its value
+  // and no address. A type that C names only in `sizeof` needs -fno-eliminate-unused-debug-types.
   TypeRef type_of(const lockstep_type& type, const void* owner) const;
 
   // "`on_vote` at election.cpp:41", as much of that as is known, or "" outside this object. Code

@@ -1,0 +1,1 @@
+lockstep_test(object lockstep_object ${CMAKE_DL_LIBS})
