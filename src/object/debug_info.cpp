@@ -9,9 +9,16 @@
 
 #include "object/source_map.h"
 #include "object/type_names.h"
+#include "object/x86.h"
 
 namespace lockstep {
 namespace {
+
+#ifdef __x86_64__
+constexpr bool runs_x86_64 = true;
+#else
+constexpr bool runs_x86_64 = false;
+#endif
 
 struct LoadedObject {
   std::string path;
@@ -22,11 +29,16 @@ struct LoadedObject {
     return reinterpret_cast<uintptr_t>(address) - bias;
   }
 
-  bool holds(uint64_t address, uint32_t flags = 0) const {
-    return std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
+  const Elf64_Phdr* segment_holding(uint64_t address, uint32_t flags) const {
+    const auto found = std::ranges::find_if(segments, [&](const Elf64_Phdr& segment) {
       return segment.p_type == PT_LOAD && (segment.p_flags & flags) == flags &&
              address - segment.p_vaddr < segment.p_memsz;
     });
+    return found == segments.end() ? nullptr : &*found;
+  }
+
+  bool holds(uint64_t address, uint32_t flags = 0) const {
+    return segment_holding(address, flags) != nullptr;
   }
 };
 
@@ -49,6 +61,12 @@ LoadedObject object_holding(const void* address) {
       &search);
   return search.found;
 }
+
+// How far the code of a function has been decoded.
+struct Cursor {
+  uint64_t code_start = 0;
+  uint64_t address = 0;
+};
 
 }  // namespace
 
@@ -82,6 +100,28 @@ struct DebugInfo::Reader {
     return variables.front().unit();
   }
 
+  // The rows of an inline function's discarded copy can point into the copy that was kept, whose
+  // instructions may differ, and a breakpoint inside an instruction would change it. Statements
+  // must come in order. The file is read, since memory may hold breakpoints already.
+  bool starts_instruction(const Statement& statement, Cursor& cursor) const {
+    const Elf64_Phdr* const segment = object.segment_holding(statement.address, PF_X);
+    GElf_Addr bias = 0;
+    size_t size = 0;
+    const char* const image = elf_rawfile(dwfl_module_getelf(file.module(), &bias), &size);
+    if (segment == nullptr || image == nullptr || segment->p_offset > size) return false;
+    if (!runs_x86_64) return true;
+    const std::string_view code = std::string_view(image, size).substr(segment->p_offset);
+    if (cursor.code_start != statement.code_start) {
+      cursor = {statement.code_start, statement.code_start};
+    }
+    while (cursor.address < statement.address) {
+      const auto instruction = decode_instruction(code, cursor.address - segment->p_vaddr);
+      if (!instruction) return false;
+      cursor.address = segment->p_vaddr + instruction->end;
+    }
+    return cursor.address == statement.address;
+  }
+
   std::mutex mutex;  // libdw is not thread-safe.
   LoadedObject object;
   DwarfFile file;
@@ -111,7 +151,7 @@ std::string DebugInfo::describe_code(const void* address) const {
   const std::scoped_lock lock(reader.mutex);
   const uint64_t in_file = reader.object.in_file(address);
   if (!reader.object.holds(in_file, PF_X)) return "";
-  auto [function, place] = reader.sources().place_of(in_file);
+  auto [function, mangled, place] = reader.sources().place_of(in_file);
   if (function.empty()) {
     GElf_Off offset = 0;
     GElf_Sym symbol;
@@ -137,8 +177,9 @@ std::vector<LineStart> DebugInfo::line_starts(const std::vector<const void*>& fu
   std::vector<LineStart> starts;
   for (const Die& unit : reader.file.units()) {
     if (unit.identity() == skipped) continue;
+    Cursor cursor;
     for (Statement& statement : reader.sources().statements(unit)) {
-      if (!reader.object.holds(statement.address, PF_X)) continue;
+      if (!reader.starts_instruction(statement, cursor)) continue;
       const auto* address = reinterpret_cast<const void*>(statement.address + reader.object.bias);
       starts.push_back({address, std::move(statement.source)});
     }

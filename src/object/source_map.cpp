@@ -42,10 +42,14 @@ uint32_t line_of(Dwarf_Line* row) {
   return static_cast<uint32_t>(line);
 }
 
-const char* calling_file(const Die& inlined) {
+std::string place_text(const SourceFile& file, uint64_t line) {
+  return line == 0 || file.name.empty() ? file.name : fmt::format("{}:{}", file.name, line);
+}
+
+const char* file_named_by(const Die& die, unsigned attribute) {
   Dwarf_Files* files = nullptr;
-  const std::optional<uint64_t> index = inlined.number(DW_AT_call_file);
-  if (!index || dwarf_getsrcfiles(inlined.unit().raw(), &files, nullptr) != 0) return nullptr;
+  const std::optional<uint64_t> index = die.number(attribute);
+  if (!index || dwarf_getsrcfiles(die.unit().raw(), &files, nullptr) != 0) return nullptr;
   return dwarf_filesrc(files, *index, nullptr, nullptr);
 }
 
@@ -63,22 +67,30 @@ void add_inlined_calls(const Die& scope, uint64_t address, std::vector<Die>& cal
 
 }  // namespace
 
-void SourceMap::UnitCode::add_functions(const Die& scope) {
+std::string place_of_declaration(const Die& die) {
+  return place_text(source_file(die.unit(), file_named_by(die, DW_AT_decl_file)),
+                    die.number(DW_AT_decl_line).value_or(0));
+}
+
+void SourceMap::Coverage::add(const Die& owner) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(owner.raw(), at, &base, &start, &end)) > 0;) {
+    if (start == 0) {
+      discarded_end = std::max(discarded_end, end);
+    } else if (start < end) {
+      stretches.emplace(start, Stretch{end, owner});
+    }
+  }
+}
+
+void SourceMap::Coverage::add_functions(const Die& scope) {
   for (const Die& die : scope.children()) {
     switch (die.tag()) {
-      case DW_TAG_subprogram: {
-        Dwarf_Addr base = 0;
-        Dwarf_Addr start = 0;
-        Dwarf_Addr end = 0;
-        for (ptrdiff_t at = 0; (at = dwarf_ranges(die.raw(), at, &base, &start, &end)) > 0;) {
-          if (start == 0) {
-            discarded_end = std::max(discarded_end, end);
-          } else if (start < end) {
-            stretches.emplace(start, Stretch{end, die});
-          }
-        }
+      case DW_TAG_subprogram:
+        add(die);
         [[fallthrough]];  // gcc puts the code of lambdas and local classes inside their function.
-      }
       case DW_TAG_lexical_block:
       case DW_TAG_namespace:
       case DW_TAG_structure_type:
@@ -89,30 +101,28 @@ void SourceMap::UnitCode::add_functions(const Die& scope) {
   }
 }
 
-auto SourceMap::UnitCode::find(uint64_t address) const
+auto SourceMap::Coverage::find(uint64_t address) const
     -> const std::pair<const uint64_t, Stretch>* {
   auto after = stretches.upper_bound(address);
   if (after == stretches.begin() || address >= (--after)->second.end) return nullptr;
   return &*after;
 }
 
-const SourceMap::UnitCode& SourceMap::code_of(const Die& unit) {
+const SourceMap::Coverage& SourceMap::code_of(const Die& unit) {
   const auto [entry, is_new] = code_.try_emplace(unit.identity());
   if (is_new) entry->second.add_functions(unit);
   return entry->second;
 }
 
 // clang writes no .debug_aranges, on which libdw's own look-up depends.
-std::optional<Die> SourceMap::unit_at(uint64_t address) const {
-  for (const Die& unit : units_) {
-    Dwarf_Addr base = 0;
-    Dwarf_Addr start = 0;
-    Dwarf_Addr end = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(unit.raw(), at, &base, &start, &end)) > 0;) {
-      if (start != 0 && start <= address && address < end) return unit;
-    }
+std::optional<Die> SourceMap::unit_at(uint64_t address) {
+  if (!unit_code_) {
+    unit_code_.emplace(Coverage{});
+    for (const Die& unit : units_) unit_code_->add(unit);
   }
-  return {};
+  const auto* const stretch = unit_code_->find(address);
+  if (stretch == nullptr) return {};
+  return stretch->second.owner;
 }
 
 CodePlace SourceMap::place_of(uint64_t address) {
@@ -120,26 +130,28 @@ CodePlace SourceMap::place_of(uint64_t address) {
   if (!unit) return {};
   std::vector<Die> calls;
   if (const auto* stretch = code_of(*unit).find(address)) {
-    calls.push_back(stretch->second.function);
-    add_inlined_calls(stretch->second.function, address, calls);
+    calls.push_back(stretch->second.owner);
+    add_inlined_calls(stretch->second.owner, address, calls);
   }
   Dwarf_Line* const row = dwarf_getsrc_die(unit->raw(), address);
   SourceFile file = source_file(*unit, dwarf_linesrc(row, nullptr, nullptr));
   uint64_t line = line_of(row);
   while (!file.is_users && calls.size() > 1) {
-    file = source_file(*unit, calling_file(calls.back()));
+    file = source_file(*unit, file_named_by(calls.back(), DW_AT_call_file));
     line = calls.back().number(DW_AT_call_line).value_or(0);
     calls.pop_back();
   }
-  return {calls.empty() ? "" : std::string(calls.back().name()),
-          line == 0 || file.name.empty() ? file.name : fmt::format("{}:{}", file.name, line)};
+  if (calls.empty()) return {.place = place_text(file, line)};
+  const char* const symbol = calls.back().text(DW_AT_linkage_name);
+  return {std::string(calls.back().name()), symbol == nullptr ? "" : symbol,
+          place_text(file, line)};
 }
 
 std::vector<Statement> SourceMap::statements(const Die& unit) {
   Dwarf_Lines* rows = nullptr;
   size_t count = 0;
   if (dwarf_getsrclines(unit.raw(), &rows, &count) != 0) return {};
-  const UnitCode& code = code_of(unit);
+  const Coverage& code = code_of(unit);
   std::unordered_map<const char*, SourceFile> files;
   std::vector<Statement> found;
   for (size_t i = 0; i < count; ++i) {

@@ -13,6 +13,7 @@ namespace lockstep {
 
 struct CodePlace {
   std::string function;  // Empty if unknown.
+  std::string symbol;    // Its mangled name, if it has one.
   std::string place;     // "file:line", or empty.
 };
 
@@ -22,12 +23,15 @@ struct Statement {
   SourceLine source;
 };
 
+// "file:line", or empty.
+std::string place_of_declaration(const Die& die);
+
 // From the addresses of code, as the debug information gives them, to the user's source.
 class SourceMap {
  public:
   explicit SourceMap(std::vector<Die> units) : units_(std::move(units)) {}
 
-  std::optional<Die> unit_at(uint64_t address) const;
+  std::optional<Die> unit_at(uint64_t address);
 
   // Code inlined from system or Lockstep headers counts as the user's line that called it.
   CodePlace place_of(uint64_t address);
@@ -38,20 +42,22 @@ class SourceMap {
  private:
   struct Stretch {
     uint64_t end = 0;
-    Die function;
+    Die owner;
   };
-  struct UnitCode {
+  struct Coverage {
     std::map<uint64_t, Stretch> stretches;  // By their start.
-    uint64_t discarded_end = 0;             // Discarded functions seem to lie between 0 and this.
+    uint64_t discarded_end = 0;             // Discarded code seems to lie between 0 and this.
 
+    void add(const Die& owner);
     void add_functions(const Die& scope);
     const std::pair<const uint64_t, Stretch>* find(uint64_t address) const;
   };
 
-  const UnitCode& code_of(const Die& unit);
+  const Coverage& code_of(const Die& unit);
 
   std::vector<Die> units_;
-  std::unordered_map<const void*, UnitCode> code_;
+  std::optional<Coverage> unit_code_;
+  std::unordered_map<const void*, Coverage> code_;
 };
 
 }  // namespace lockstep

@@ -13,10 +13,11 @@ void Workshop::write(std::string_view name, std::string_view content) const {
   write_file(path(name), content);
 }
 
-void Workshop::fetch(std::string_view name) const {
-  write(name,
-        read_file(std::filesystem::path(LOCKSTEP_SOURCE_DIR "/tests/object/fixtures") / name));
+std::filesystem::path Workshop::fixture(std::string_view name) {
+  return std::filesystem::path(LOCKSTEP_SOURCE_DIR "/tests/object/fixtures") / name;
 }
+
+void Workshop::fetch(std::string_view name) const { write(name, read_file(fixture(name))); }
 
 void Workshop::queue(std::string_view line) {
   Command command{.folder = folder_.path()};

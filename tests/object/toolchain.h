@@ -18,7 +18,8 @@ class Workshop {
   std::filesystem::path path(std::string_view name) const { return folder_.path() / name; }
   void write(std::string_view name, std::string_view content) const;
 
-  // Copies a file of tests/object/fixtures.
+  // A file of tests/object/fixtures, and a copy of it here.
+  static std::filesystem::path fixture(std::string_view name);
   void fetch(std::string_view name) const;
 
   // The words of `line` are separated by spaces.

@@ -1,0 +1,1 @@
+lockstep_test(schema lockstep_schema)
