@@ -7,5 +7,5 @@ foreach(manifest ${manifests})
   add_library(example_${name} OBJECT ${sources})
   target_include_directories(example_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   # Traces take their field names from the debug information.
-  target_compile_options(example_${name} PRIVATE -g)
+  target_compile_options(example_${name} PRIVATE -g -fno-eliminate-unused-debug-types)
 endforeach()

@@ -8,6 +8,10 @@
 
 #include "core.h"
 
+// Leads to `T` in the debug information. Inside a namespace, gcc would not record its address.
+template <class T>
+static const T* const lockstep_type_anchor = nullptr;
+
 // The checker's own names are in `lockstep` too, and share a program with these in users' tests.
 namespace lockstep::inline typed {
 
@@ -57,12 +61,9 @@ constexpr uint32_t size_of() {
 }
 
 template <class T>
-static const T* const type_anchor = nullptr;
-
-template <class T>
 constexpr lockstep_type type_of() {
   if constexpr (size_of<T>() == 0) return {};
-  return {size_of<T>(), nullptr, static_cast<const void*>(&type_anchor<T>)};
+  return {size_of<T>(), nullptr, static_cast<const void*>(&lockstep_type_anchor<T>)};
 }
 
 template <class T>
