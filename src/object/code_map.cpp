@@ -50,7 +50,8 @@ void CodeMap::divide(uint32_t section, std::span<const Extent> runtime) {
     if (start.section == section)
       known.push_back({start, start.offset + size, Piece::Kind::runtime});
   }
-  std::ranges::stable_sort(known, {}, &Piece::start);
+  std::ranges::sort(known, {},
+                    [](const Piece& piece) { return std::pair(piece.start, piece.kind); });
 
   uint64_t end = 0;
   const auto fill_up_to = [&](uint64_t offset) {

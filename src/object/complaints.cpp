@@ -126,11 +126,12 @@ Complaint about_variable(std::string_view verb, const Symbol* symbol, const Sect
 
 Complaint about_thread_storage() { return {"uses thread-local storage", "keep it in the state"}; }
 
-Complaint about_load_hook(std::string_view function) {
-  if (function.starts_with("_GLOBAL__")) {
-    return {"constructs or destroys global variables when it is loaded",
-            "make them `constexpr`, and do not include <iostream>"};
-  }
+Complaint about_global_objects() {
+  return {"constructs or destroys global variables when it is loaded",
+          "make them `constexpr`, and do not include <iostream>"};
+}
+
+Complaint about_load_hook() {
   return {"runs when the object is loaded or unloaded",
           "remove the constructor or destructor; a node sets itself up on the start event"};
 }

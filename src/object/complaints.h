@@ -24,7 +24,8 @@ Complaint about_instruction(const Instruction& instruction);
 // `verb` is "uses" or "defines". `symbol` may be null, and so may `section` for a common symbol.
 Complaint about_variable(std::string_view verb, const Symbol* symbol, const Section* section);
 Complaint about_thread_storage();
-Complaint about_load_hook(std::string_view function);
+Complaint about_load_hook();
+Complaint about_global_objects();
 Complaint about_ifunc(std::string_view name);
 
 // Nothing unless the object was built with a sanitizer, coverage or profiling.

@@ -6,6 +6,7 @@
 
 #include "object/elf_handle.h"
 #include "object/elf_object.h"
+#include "object/section_use.h"
 
 namespace lockstep {
 namespace {
@@ -25,41 +26,6 @@ constexpr std::array<Architecture, 8> architectures = {{
 
 constexpr uint16_t large_common_section = 0xff02;  // SHN_X86_64_LCOMMON
 
-// Whether the linker would gather the section under one of the names.
-bool is_named(std::string_view name, std::initializer_list<std::string_view> families) {
-  return std::ranges::any_of(families, [&](std::string_view family) {
-    return name.starts_with(family) && (name.size() == family.size() || name[family.size()] == '.');
-  });
-}
-
-Use use_of(const GElf_Shdr& header, std::string_view name, bool is_shared) {
-  const uint32_t type = header.sh_type;
-  const bool is_writable = (header.sh_flags & SHF_WRITE) != 0;
-  if (type == SHT_INIT_ARRAY || type == SHT_FINI_ARRAY || type == SHT_PREINIT_ARRAY ||
-      is_named(name, {".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors"}) ||
-      (!is_shared && (name == ".init" || name == ".fini"))) {
-    return Use::load_hooks;
-  }
-  // The linker's script places these by name, whatever their flags say.
-  if (is_named(name, {".tdata", ".tbss"}) || (header.sh_flags & SHF_TLS) != 0) {
-    return Use::per_thread;
-  }
-  if (is_named(name, {".data.rel.ro", ".ldata.rel.ro", ".toc"})) return Use::constant;
-  if (is_named(name, {".data", ".bss"})) return Use::writable;
-  if ((header.sh_flags & SHF_EXECINSTR) != 0 || is_named(name, {".text"})) {
-    if (is_writable) return Use::writable;
-    return is_shared && is_named(name, {".plt", ".iplt"}) ? Use::plt : Use::code;
-  }
-  if ((header.sh_flags & SHF_ALLOC) == 0) return Use::unloaded;
-  if (is_shared && is_named(name, {".got", ".plt"})) return Use::got;
-  if (type == SHT_DYNAMIC ||
-      is_named(name, {".eh_frame", ".gcc_except_table", ".sframe", ".ARM.exidx", ".ARM.extab",
-                      ".relro_padding", "__patchable_function_entries"})) {
-    return Use::bookkeeping;
-  }
-  return is_writable ? Use::writable : Use::constant;
-}
-
 class Parser {
  public:
   Parser(ElfObject& object, std::string& image)
@@ -68,6 +34,7 @@ class Parser {
   void parse() {
     read_header();
     read_sections();
+    require_no_overlap();
     read_symbol_tables();
     for (uint32_t index = 0; index < headers_.size(); ++index) {
       const uint32_t type = headers_[index].sh_type;
@@ -82,7 +49,7 @@ class Parser {
       }
     }
     for (Section& section : object_.sections) {
-      std::ranges::stable_sort(section.relocations, {}, &Relocation::offset);
+      std::ranges::sort(section.relocations, {}, &Relocation::offset);
       std::ranges::sort(section.sized_symbols, {}, [&](uint32_t index) {
         const Symbol& symbol = object_.symbols[index];
         // Look-ups find the last of several aliases, which should be an ifunc's resolver.
@@ -105,7 +72,8 @@ class Parser {
     object_.pointer_size = gelf_getclass(elf_.get()) == ELFCLASS64 ? 8 : 4;
     object_.is_x86_64 = header.e_machine == EM_X86_64;
     is_little_endian_ = header.e_ident[EI_DATA] == ELFDATA2LSB;
-    if (header.e_shoff == 0) throw Error("has no section headers");
+    headers_offset_ = header.e_shoff;
+    if (headers_offset_ == 0) throw Error("has no section headers");
   }
 
   void read_sections() {
@@ -139,6 +107,20 @@ class Parser {
         throw Error("was compiled with -flto, so its final machine code does not exist yet");
       }
     }
+  }
+
+  // A section whose offset is damaged would be judged by the bytes of another.
+  void require_no_overlap() const {
+    std::vector<std::pair<uint64_t, uint64_t>> parts = {
+        {0, gelf_fsize(elf_.get(), ELF_T_EHDR, 1, EV_CURRENT)},
+        {headers_offset_, gelf_fsize(elf_.get(), ELF_T_SHDR, headers_.size(), EV_CURRENT)}};
+    for (const GElf_Shdr& header : headers_) {
+      if (header.sh_type != SHT_NOBITS && header.sh_size != 0)
+        parts.emplace_back(header.sh_offset, header.sh_size);
+    }
+    std::ranges::sort(parts);
+    const auto overlap = [](auto one, auto next) { return one.first + one.second > next.first; };
+    require_intact(std::ranges::adjacent_find(parts, overlap) == parts.end(), "sections");
   }
 
   std::string_view string_at(size_t table, size_t offset) const {
@@ -231,8 +213,13 @@ class Parser {
     const GElf_Shdr& header = headers_[index];
     require_intact(header.sh_info < headers_.size() && (object_.is_shared || header.sh_info != 0),
                    "relocations");
-    if (object_.sections[object_.is_shared ? index : header.sh_info].use == Use::unloaded) return;
     const bool has_addends = header.sh_type == SHT_RELA;
+    // Relocations that strayed to another section would hide what their own section refers to.
+    const std::string expected_name =
+        (has_addends ? ".rela" : ".rel") + std::string(object_.sections[header.sh_info].name);
+    require_intact(object_.is_shared || object_.sections[index].name == expected_name,
+                   "relocations");
+    if (object_.sections[object_.is_shared ? index : header.sh_info].use == Use::unloaded) return;
     require_intact(header.sh_link == linked_table_ && (has_addends || !object_.is_x86_64),
                    "relocations");
     const auto [data, count] = table(index, has_addends ? ELF_T_RELA : ELF_T_REL, "relocations");
@@ -302,6 +289,7 @@ class Parser {
   std::string_view image_;
   ElfHandle elf_;
   bool is_little_endian_ = false;
+  uint64_t headers_offset_ = 0;
   std::vector<GElf_Shdr> headers_;
   uint32_t linked_table_ = 0;
   size_t linked_symbols_ = 0;

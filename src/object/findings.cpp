@@ -6,9 +6,13 @@
 
 #include "object/dwarf_index.h"
 #include "object/source_map.h"
+#include "object/word_list.h"
 
 namespace lockstep {
 namespace {
+
+constexpr std::string_view initialisers =
+    "_GLOBAL__* _Z41__static_initialization* __cxx_global_var_init*";
 
 // The debug information of one object, by section and offset.
 class Sources {
@@ -54,8 +58,13 @@ std::string function_name(std::string_view symbol) {
 }  // namespace
 
 void Findings::blame(const Spot& spot, Complaint complaint) {
-  add({spot.member, spot.location, objects_.elf(spot.member).symbol_covering(spot.location),
-       std::move(complaint)});
+  const Symbol* const culprit = objects_.elf(spot.member).symbol_covering(spot.location);
+  // Whatever these functions of the compiler's do, the user's mistake is to need them.
+  if (culprit != nullptr && complaint.is_impurity && is_listed(culprit->name, initialisers)) {
+    blame_object(spot.member, about_global_objects());
+  } else {
+    add({spot.member, spot.location, culprit, std::move(complaint)});
+  }
 }
 
 void Findings::blame_object(uint32_t member, Complaint complaint,
@@ -75,8 +84,9 @@ void Findings::add(Entry entry) {
 }
 
 void Findings::write_to(GateReport& report) {
-  std::ranges::stable_sort(
-      entries_, {}, [](const Entry& entry) { return std::tie(entry.member, entry.location); });
+  std::ranges::sort(entries_, {}, [](const Entry& entry) {
+    return std::tie(entry.member, entry.location, entry.complaint.problem);
+  });
   std::optional<Sources> sources;
   for (size_t i = 0; i < entries_.size(); ++i) {
     auto& [member, location, culprit, complaint] = entries_[i];

@@ -68,13 +68,7 @@ class Gate {
       findings_.condemn(member, *std::move(complaint));
     }
     for (const Location hook : walk_.startup(member).hooks) {
-      const Symbol* const function = object.symbol_covering(hook);
-      Complaint complaint = about_load_hook(function != nullptr ? function->name : "");
-      if (function == nullptr || function->name.starts_with("_GLOBAL__")) {
-        findings_.blame_object(member, std::move(complaint));
-      } else {
-        findings_.blame({member, hook}, std::move(complaint));
-      }
+      findings_.blame({member, hook}, about_load_hook());
     }
     for (const Symbol& symbol : object.symbols) {
       if (symbol.type != STT_GNU_IFUNC || symbol.home != Symbol::Home::section) continue;

@@ -103,9 +103,10 @@ void SourceMap::Coverage::add_functions(const Die& scope) {
 
 auto SourceMap::Coverage::find(uint64_t address) const
     -> const std::pair<const uint64_t, Stretch>* {
-  auto after = stretches.upper_bound(address);
-  if (after == stretches.begin() || address >= (--after)->second.end) return nullptr;
-  return &*after;
+  const auto after = stretches.upper_bound(address);
+  if (after == stretches.begin()) return nullptr;
+  const auto& stretch = *std::prev(after);
+  return address < stretch.second.end ? &stretch : nullptr;
 }
 
 const SourceMap::Coverage& SourceMap::code_of(const Die& unit) {

@@ -1,5 +1,6 @@
 #include "object/startup.h"
 
+#include <algorithm>
 #include <set>
 
 #include "object/imports.h"
@@ -87,7 +88,8 @@ void add_hook_list(const ElfObject& object, uint32_t index, Startup& startup) {
   const Section& list = object.sections[index];
   if (object.is_shared && !object.is_x86_64) {
     // Without decoding, all that is known of the runtime is that it puts one entry in each list.
-    if (list.size > object.pointer_size) startup.hooks.push_back({index, 0});
+    const bool has_runtime = std::ranges::any_of(object.symbols, is_startup_import, &Symbol::name);
+    if (list.size > (has_runtime ? object.pointer_size : 0)) startup.hooks.push_back({index, 0});
     return;
   }
   if (list.size > list.relocations.size() * object.pointer_size) {

@@ -20,6 +20,13 @@ bool is_thread_slot(const Relocation& slot) {
          slot.type == R_X86_64_TPOFF64 || slot.type == R_X86_64_TLSDESC;
 }
 
+// Only a damaged file has a slot that leads back to the slots.
+bool is_circular(const ElfObject& object, const Relocation& slot) {
+  const std::optional<Location> target = object.target_of(slot);
+  const Use use = target ? object.sections[target->section].use : Use::unloaded;
+  return use == Use::got || use == Use::plt;
+}
+
 }  // namespace
 
 Walk::MemberState::MemberState(const ElfObject& object)
@@ -127,6 +134,10 @@ bool Walk::follow_definition(const Spot& from, const Definition& to, int64_t add
     blame_variable(from, &symbol, section);
     return false;
   }
+  if (section->use == Use::got || section->use == Use::plt) {
+    findings_.blame(from, about_code_model());
+    return true;
+  }
   if (is_named && addend != 0 && section->use == Use::code) {
     reach_code({to.member, symbol.location});
   }
@@ -150,11 +161,7 @@ void Walk::follow_slot(const Spot& from, Location slot, Access access) {
   const Relocation* const relocation = object.sections[slot.section].relocation_at(slot.offset);
   if (relocation != nullptr && is_thread_slot(*relocation)) {
     findings_.blame(from, about_thread_storage());
-  } else if (relocation == nullptr || access == Access::take) {
-    findings_.blame(from, about_code_model());
-  } else if (const auto target = object.target_of(*relocation);
-             target && (object.sections[target->section].use == Use::got ||
-                        object.sections[target->section].use == Use::plt)) {
+  } else if (relocation == nullptr || access == Access::take || is_circular(object, *relocation)) {
     findings_.blame(from, about_code_model());
   } else {
     follow(from, *relocation, relocation->addend, access == Access::enter ? access : Access::take);
@@ -174,13 +181,13 @@ void Walk::reach(const Spot& from, const Spot& to, Access access) {
       blame_variable(from, object.symbol_covering(to.location), &section);
       return;
     case Use::plt:
-      if (const auto slot = slot_of_stub(object, to.location); slot && from.member == to.member) {
+      if (const auto slot = slot_of_stub(object, to.location)) {
         follow_slot(from, *slot, Access::enter);
         return;
       }
       break;
     case Use::got:
-      if (access == Access::enter || from.member != to.member) break;
+      if (access == Access::enter) break;
       follow_slot(from, to.location, access);
       return;
     case Use::constant:

@@ -1,6 +1,7 @@
 #include "schema/layout.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/error.h"
 
@@ -31,7 +32,7 @@ void mark_as_data(std::string& mask, const Field& field) {
 // A bit is stray unless some field keeps data in it, which is also the rule for a union.
 TypeRef make_composite(Kind kind, size_t size, std::vector<Field> fields) {
   Type type{.kind = kind, .size = size, .fields = std::move(fields)};
-  for (const Field& field : type.fields) CHECK(field.type && field.end_bits() <= size * 8);
+  for (const Field& field : type.fields) CHECK(field.end_bits() <= size * 8);
   if (kind == Kind::record && !type.fields.empty()) {
     const Field& last = type.fields.back();
     if (const auto& tail = last.type->tail) type.tail = {last.offset() + tail->offset, tail->item};
@@ -45,6 +46,7 @@ TypeRef make_composite(Kind kind, size_t size, std::vector<Field> fields) {
 }  // namespace
 
 size_t Field::end_bits() const {
+  CHECK(type);
   return offset_bits + (width_bits != 0 ? width_bits : type->size * 8);
 }
 
@@ -96,7 +98,9 @@ TypeRef make_flexible_array(TypeRef item) {
 }
 
 TypeRef make_record(size_t size, std::vector<Field> fields) {
-  std::ranges::stable_sort(fields, {}, &Field::offset_bits);
+  std::ranges::sort(fields, {}, [](const Field& field) {
+    return std::tuple(field.offset_bits, field.end_bits(), std::string_view(field.name));
+  });
   return make_composite(Kind::record, size, std::move(fields));
 }
 

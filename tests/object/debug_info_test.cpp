@@ -125,6 +125,10 @@ __attribute__((visibility("hidden"))) int unused(int x) {
 
 const void* caller_of_emit = nullptr;
 
+void note_caller(lockstep_context* /*context*/, const lockstep_effect* /*effect*/) {
+  caller_of_emit = static_cast<const char*>(__builtin_return_address(0)) - 1;
+}
+
 void check_lines(const std::filesystem::path& path, bool inlines) {
   const Library library(path);
   const DebugInfo info(library["step"]);
@@ -144,9 +148,7 @@ void check_lines(const std::filesystem::path& path, bool inlines) {
   EXPECT_EQ(info.describe_code(&caller_of_emit), "");
   if (!inlines) return;
 
-  const lockstep_host host{.emit = [](lockstep_context*, const lockstep_effect*) {
-    caller_of_emit = static_cast<const char*>(__builtin_return_address(0)) - 1;
-  }};
+  const lockstep_host host{.emit = note_caller};
   lockstep_context context{.host = &host};
   int state = 4;
   reinterpret_cast<void (*)(lockstep_context*, int*)>(library["step"])(&context, &state);

@@ -1,8 +1,10 @@
 #include "object/gate.h"
 
+#include <elf.h>
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <cstring>
 #include <random>
 
 #include "base/error.h"
@@ -21,6 +23,11 @@ constexpr int opaque = 2;
 MATCHER_P2(Verdict, code, words, "") {
   *result_listener << "exit " << arg.exit_code() << "\n" << to_text(arg);
   return arg.exit_code() == code && to_text(arg).find(words) != std::string::npos;
+}
+
+std::string flipped(std::string bytes, size_t bit) {
+  bytes[bit / 8] ^= static_cast<char>(1U << (bit % 8));
+  return bytes;
 }
 
 class Gate : public testing::Test, public Workshop {
@@ -242,10 +249,29 @@ TEST_F(Gate, DamagedFilesNeverCrashOrPass) {
     }
     for (size_t round = 0; round < 2500; ++round) {
       const size_t bit = round < 512 ? round : random() % (whole.size() * 8);
-      std::string flipped = whole;
-      flipped[bit / 8] ^= static_cast<char>(1U << (bit % 8));
-      ASSERT_NE(judge_bytes(flipped).exit_code(), pure)
+      ASSERT_NE(judge_bytes(flipped(whole, bit)).exit_code(), pure)
           << name << " with bit " << bit << " flipped";
+    }
+  }
+}
+
+// Here one chain of relocations leads to the only impurity.
+TEST_F(Gate, NoBitOfTheSectionHeadersHidesWhatAModelReaches) {
+  object("model",
+         "int rand(void); static int step(void) { return rand() + 1; }"
+         "int (*const lockstep_model_m)(void) = step;",
+         "gcc -g0");
+  run();
+  queue("gcc -shared model.o -o model.so");
+  run();
+  for (const char* name : {"model.o", "model.so"}) {
+    const std::string whole = read_file(path(name));
+    Elf64_Ehdr header;
+    std::memcpy(&header, whole.data(), sizeof header);
+    for (size_t bit = header.e_shoff * 8; bit < whole.size() * 8; ++bit) {
+      EXPECT_NE(judge_bytes(flipped(whole, bit)).exit_code(), pure)
+          << name << ": bit " << (bit - header.e_shoff * 8) % 512 << " of header "
+          << (bit - header.e_shoff * 8) / 512;
     }
   }
 }
