@@ -10,7 +10,7 @@ constexpr uint32_t variables = 5;
 // `State` has `get(writer, variable)` and `set(writer, variable, value)`. They are called only on a
 // state that is being written, since that is the one whose map the host offers.
 template <class State>
-struct Rules : Seeded {
+struct Rules : Seeded {  // NOLINT(*-crtp-*): states stay aggregates.
   using Writer = lockstep::Writer<State>;
 
   static uint32_t values(Writer writer) {

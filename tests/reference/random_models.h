@@ -45,9 +45,12 @@ class Dice {
   uint64_t state_ = 0;
 };
 
+constexpr uint32_t all_shares = 128;
+
 struct RandomSettings {
   uint32_t seed;
   uint32_t endless_delivery;  // Set on the `set` network, where a delivery uses nothing up.
+  uint32_t goal_share;        // If not zero, goals hold in this many of every `all_shares` worlds.
 };
 
 // The base of every role and state. The first byte of a state that has any is its phase.
@@ -56,7 +59,8 @@ struct Seeded {
 
   static constexpr lockstep_setting settings[] = {
       LOCKSTEP_SETTING(Settings, seed, 0, 0, UINT32_MAX),
-      LOCKSTEP_SETTING(Settings, endless_delivery, 0, 0, 1)};
+      LOCKSTEP_SETTING(Settings, endless_delivery, 0, 0, 1),
+      LOCKSTEP_SETTING(Settings, goal_share, 0, 0, all_shares)};
 };
 
 extern const lockstep_core random_nodes_core;

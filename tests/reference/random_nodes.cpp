@@ -31,7 +31,7 @@ struct Protocol : Seeded {
 
 // The handlers of every role. Each ends in `Role::react(context, dice, has_baton)`.
 template <class Role>
-struct Reactor : Protocol {
+struct Reactor : Protocol {  // NOLINT(*-crtp-*): states stay aggregates.
   using Context = lockstep::Context<Role>;
 
   static void requests(lockstep::Clients<Role> clients) {
@@ -160,7 +160,7 @@ struct Stateless : Reactor<Stateless> {
   static constexpr const char* role_name = "stateless";
 
   static void apply(lockstep::Writer<Stateless, Disk> writer, Disk& /*disk*/, Bytes record) {
-    uint8_t* const old_size = writer.scratch<uint8_t>(1);
+    auto* const old_size = writer.scratch<uint8_t>(1);
     *old_size = static_cast<uint8_t>(writer.state_size());
     writer.resize(1 + record.size % 2) = *old_size;
   }

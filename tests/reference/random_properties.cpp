@@ -85,7 +85,7 @@ bool usual_if_marked(World world) { return !marked(world) || usual(world); }
 
 // Looks at one phase, or at one part of one node.
 template <int which>
-bool goal(World world) {
+bool glance(World world) {
   Dice dice(world.settings().seed, "goal", which, world.subject());
   const uint32_t node = dice.below(world.nodes());
   const uint32_t odds = 2 + dice.below(3);
@@ -96,6 +96,28 @@ bool goal(World world) {
     dice.mix({state.data, 1});
   }
   return dice.one_in(odds) == (which == 0);
+}
+
+// A goal that only widens as `goal_share` rises. Nodes with nothing left to do always meet it, so
+// that the answer turns on cycles.
+bool in_share(World world) {
+  Dice dice(world.settings().seed, "share", world.subject());
+  bool idle = !world.raw()->shared;
+  for (uint32_t node = 0; node < world.nodes(); ++node) {
+    dice.mix(digest(world, LOCKSTEP_PART_STATE, node));
+    dice.mix(digest(world, LOCKSTEP_PART_VALUES, node));
+    if (world.raw()->shared) break;
+    dice.mix(digest(world, LOCKSTEP_PART_TIMERS, node));
+    dice.mix(digest(world, LOCKSTEP_PART_INBOX, node));
+    idle &= world.timers(node).empty() && world.pending(node).empty() &&
+            (world.settings().endless_delivery || world.inbox(node).empty());
+  }
+  return idle || dice.below(all_shares) < world.settings().goal_share;
+}
+
+template <int which>
+bool goal(World world) {
+  return world.settings().goal_share == 0 ? glance<which>(world) : in_share(world);
 }
 
 uint32_t some_subjects(World world) { return (Dice(world.settings().seed).below(16) + 4) / 5; }
@@ -111,8 +133,8 @@ uint32_t some_subjects(World world) { return (Dice(world.settings().seed).below(
       lockstep::invariant<also_usual>("each_usual").for_each<some_subjects>(),                     \
       lockstep::invariant<usual_if_marked>("usual_if_marked").watching<remember>(),                \
       lockstep::eventually<goal<0>>("eventually"), lockstep::always_eventually<goal<1>>("recurs"), \
-      lockstep::witness<unusual>("unusual"), lockstep::leads_to<goal<0>, goal<1>>("leads_to"),     \
-      lockstep::leads_to<goal<0>, goal<2>>("each_leads_to").for_each<some_subjects>(),             \
+      lockstep::witness<unusual>("unusual"), lockstep::leads_to<glance<0>, goal<1>>("leads_to"),   \
+      lockstep::leads_to<glance<0>, goal<2>>("each_leads_to").for_each<some_subjects>(),           \
       lockstep::leads_to<marked, goal<3>>("mark_leads_to").watching<remember>(),                   \
       lockstep::can_reach<goal<4>>("can_reach"), lockstep::reaches_within<goal<5>>("soon", 3),     \
       lockstep::reaches_within<goal<6>>("later", 8))

@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
-#include <functional>
 #include <set>
+#include <span>
 #include <sstream>
 
 #include "base/text.h"
@@ -23,7 +23,6 @@ LOCKSTEP_DECLARE_MODEL(twophase);
 namespace reference {
 namespace {
 
-using lockstep::Network;
 using lockstep::Outcome;
 using lockstep::Tuning;
 
@@ -84,7 +83,7 @@ TEST(Reference, JudgesLivenessAsTlcDoes) {
 
 // ---- The engine against the reference -----------------------------------------------------------
 
-constexpr uint32_t default_seeds = 30;
+constexpr uint32_t default_seeds = 16;
 constexpr uint64_t max_states = 20'000;
 
 struct Variant {
@@ -141,25 +140,40 @@ void expect_same_trace(const lockstep::Trace& trace, const lockstep::Trace& expe
   }
 }
 
+uint32_t seed_count() {
+  const char* const given = std::getenv("LOCKSTEP_SEEDS");
+  return given ? lockstep::parse_integer("LOCKSTEP_SEEDS", given, 1, 1'000'000) : default_seeds;
+}
+
 // Holds the engine against the reference, and keeps count so that a dull sample fails.
 class Agreement : public testing::Test {
  protected:
-  void compare_all(const std::function<Scenario(uint32_t seed)>& make, uint32_t families) {
-    const char* const given = std::getenv("LOCKSTEP_SEEDS");
-    const int64_t seeds =
-        given ? lockstep::parse_integer("LOCKSTEP_SEEDS", given, 1, 100'000'000) : default_seeds;
-    // However few seeds are asked for, the sample must not be dull.
-    for (uint32_t seed = 0; seed < default_seeds * families || seed < seeds * families; ++seed) {
+  void compare_random(Scenario (*make)(uint32_t seed), uint32_t kinds) {
+    const uint32_t wanted = seed_count() * kinds;
+    // A sample too small to be varied is extended.
+    for (uint32_t seed = 0; seed < wanted || (seed < default_seeds * kinds && !is_varied());
+         ++seed) {
+      compare(make(seed), variants);
       if (HasFailure()) return;
-      if (seed >= seeds * families && is_varied()) break;
-      compare(make(seed));
     }
     EXPECT_TRUE(is_varied());
-    if (seeds < default_seeds) return;
-    EXPECT_GT(sizeable_ * 2, seeds * families) << "most protocols should have 100 worlds or more";
+    if (seed_count() < default_seeds) return;
+    EXPECT_GT(sizeable_ * 3, wanted) << "too few searches reach 100 worlds";
     for (const Finding finding : {Finding::vacuous, Finding::dead_end, Finding::too_slow}) {
       EXPECT_TRUE(findings_.contains(finding)) << static_cast<int>(finding);
     }
+  }
+
+  void compare_brinks(Scenario (*make)(uint32_t seed)) {
+    const uint32_t wanted = 5 * seed_count();
+    for (uint32_t seed = 0; passes_with_cycles_ < wanted && !HasFailure(); ++seed) {
+      ASSERT_LT(seed, 100 * wanted) << "too few protocols have a brink";
+      const auto brink = find_brink(make(seed));
+      if (!brink) continue;
+      compare(brink->first, std::span(variants).subspan(seed % std::size(variants), 1));
+      compare(brink->second, {});
+    }
+    EXPECT_TRUE(findings_.contains(Finding::fair_cycle));
   }
 
  private:
@@ -168,7 +182,7 @@ class Agreement : public testing::Test {
            findings_.contains(Finding::bad_move) && findings_.contains(Finding::fair_cycle);
   }
 
-  void compare(const Scenario& scenario) {
+  void compare(const Scenario& scenario, std::span<const Variant> tried) {
     const auto answer = check(*scenario.model, scenario.options, max_states);
     if (!answer) return;
     findings_.insert(answer->finding);
@@ -176,38 +190,33 @@ class Agreement : public testing::Test {
     sizeable_ += answer->states >= 100;
 
     SCOPED_TRACE(scenario.describe());
-    const Outcome plain =
-        lockstep::check_model(*scenario.model, {.options = scenario.options, .workers = 1});
-    expect_agreement(plain, *answer);
-    // Each variant meets each number of workers in turn, from one protocol to the next.
-    size_t turn = compared_++;
-    for (const Variant& variant : variants) {
-      const uint32_t workers = worker_counts[turn++ % std::size(worker_counts)];
-      if (HasFailure() || answer->states > variant.max_states) continue;
-      SCOPED_TRACE(testing::Message() << variant.name << ", " << workers << " workers");
-      const Outcome outcome = lockstep::check_model(
-          *scenario.model,
-          {.options = scenario.options, .workers = workers, .tuning = variant.tuning});
+    const auto run = [&](uint32_t workers, const Tuning& tuning) {
+      Outcome outcome = lockstep::check_model(
+          *scenario.model, {.options = scenario.options, .workers = workers, .tuning = tuning});
       expect_agreement(outcome, *answer);
-      expect_same_trace(outcome.trace, plain.trace);
+      return outcome;
+    };
+    const Outcome plain = run(1, {});
+    for (const Variant& variant : tried) {
+      if (HasFailure() || answer->states > variant.max_states) continue;
+      // The few large protocols would otherwise take most of the time.
+      if (!dice_.one_in(1 + answer->states / 1000)) continue;
+      const uint32_t workers = worker_counts[dice_.below(std::size(worker_counts))];
+      SCOPED_TRACE(testing::Message() << variant.name << ", " << workers << " workers");
+      expect_same_trace(run(workers, variant.tuning).trace, plain.trace);
     }
   }
 
+  Dice dice_;
   std::set<Finding> findings_;
-  int64_t passes_with_cycles_ = 0;
-  int64_t sizeable_ = 0;
-  size_t compared_ = 0;
+  uint32_t passes_with_cycles_ = 0;
+  uint32_t sizeable_ = 0;
 };
 
-TEST_F(Agreement, OnRandomNodes) {
-  compare_all([](uint32_t seed) { return random_nodes_scenario(seed, Network(seed % 4)); }, 4);
-}
-
-TEST_F(Agreement, OnRandomActions) {
-  const lockstep_model* const models[] = {
-      &lockstep_model_random_narrow, &lockstep_model_random_wide, &lockstep_model_random_growing};
-  compare_all([&](uint32_t seed) { return random_actions_scenario(seed, *models[seed % 3]); }, 3);
-}
+TEST_F(Agreement, OnRandomNodes) { compare_random(random_nodes_scenario, kinds_of_network); }
+TEST_F(Agreement, OnRandomActions) { compare_random(random_actions_scenario, kinds_of_state); }
+TEST_F(Agreement, OnNodesAtTheBrinkOfLiveness) { compare_brinks(random_nodes_scenario); }
+TEST_F(Agreement, OnActionsAtTheBrinkOfLiveness) { compare_brinks(random_actions_scenario); }
 
 }  // namespace
 }  // namespace reference

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "reference/checker.h"
 #include "reference/random_models.h"
 #include "reference/world.h"
 
@@ -32,8 +33,9 @@ std::vector<std::string> pick_properties(Dice& dice, const lockstep_model& model
 }  // namespace
 
 std::string Scenario::describe() const {
-  std::string text = fmt::format("{} seed={} properties={}", model->core->name,
-                                 options.settings.at("seed"), lockstep::joined(options.properties));
+  std::string text =
+      fmt::format("{} properties={}", model->core->name, lockstep::joined(options.properties));
+  for (const auto& [name, value] : options.settings) text += fmt::format(" {}={}", name, value);
   if (!options.network) return text;
   return text + fmt::format(
                     " nodes={} network={} drops={} dups={} crashes={} crash_keeps={} "
@@ -43,12 +45,16 @@ std::string Scenario::describe() const {
                     name_of(*options.fairness));
 }
 
-Scenario random_actions_scenario(uint32_t seed, const lockstep_model& model) {
+Scenario random_actions_scenario(uint32_t seed) {
+  const lockstep_model* const models[kinds_of_state] = {
+      &lockstep_model_random_narrow, &lockstep_model_random_wide, &lockstep_model_random_growing};
+  const lockstep_model& model = *models[seed % kinds_of_state];
   Dice dice(seed, model.core->name);
   return {&model, {.settings = {{"seed", seed}}, .properties = pick_properties(dice, model)}};
 }
 
-Scenario random_nodes_scenario(uint32_t seed, Network network) {
+Scenario random_nodes_scenario(uint32_t seed) {
+  const auto network = static_cast<Network>(seed % kinds_of_network);
   Dice dice(seed, static_cast<uint32_t>(network));
   const lockstep_model& model = lockstep_model_random_nodes;
   const uint32_t nodes = 1 + (dice.below(8) + 1) / 3;
@@ -66,6 +72,35 @@ Scenario random_nodes_scenario(uint32_t seed, Network network) {
            .fairness = dice.one_in(3) ? lockstep::Fairness::strong : lockstep::Fairness::weak,
            .settings = {{"seed", seed}, {"endless_delivery", network == Network::set}},
            .properties = pick_properties(dice, model)}};
+}
+
+std::optional<std::pair<Scenario, Scenario>> find_brink(Scenario scenario) {
+  constexpr uint64_t max_states = 250;
+  constexpr const char* names[] = {"recurs",    "recurs",        "eventually",
+                                   "leads_to",  "each_leads_to", "mark_leads_to",
+                                   "can_reach", "soon",          "later"};
+  Dice dice(scenario.options.settings.at("seed"), "brink");
+  scenario.options.properties = {names[dice.below(std::size(names))]};
+  const auto with_share = [&](uint32_t share) {
+    scenario.options.settings["goal_share"] = share;
+    return scenario;
+  };
+  const auto answer = [&](uint32_t share) {
+    return check(*scenario.model, with_share(share).options, max_states);
+  };
+
+  uint32_t fails = 1;
+  uint32_t passes = all_shares;
+  const auto narrowest = answer(fails);
+  if (!narrowest || !narrowest->has_cycle || narrowest->finding == Finding::pass ||
+      narrowest->finding == Finding::vacuous) {
+    return std::nullopt;
+  }
+  while (fails + 1 < passes) {
+    const uint32_t middle = (fails + passes) / 2;
+    (answer(middle)->finding == Finding::pass ? passes : fails) = middle;
+  }
+  return std::pair{with_share(fails), with_share(passes)};
 }
 
 }  // namespace reference
