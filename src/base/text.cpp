@@ -52,6 +52,15 @@ std::string unknown_name(std::string_view what, std::string_view name,
   return fmt::format("{}; choose from {}", start, joined(known));
 }
 
+std::string printable(std::string_view text) {
+  std::string safe;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    safe += code < ' ' || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return safe;
+}
+
 int64_t parse_integer(std::string_view what, std::string_view text, int64_t least, int64_t most) {
   int64_t value = 0;
   const auto [end, problem] = std::from_chars(text.begin(), text.end(), value);

@@ -19,6 +19,9 @@ std::string joined(std::span<const std::string> words, std::string_view separato
 std::string unknown_name(std::string_view what, std::string_view name,
                          std::span<const std::string> known);
 
+// With control characters escaped, so that a user's text stays on its line.
+std::string printable(std::string_view text);
+
 // A whole decimal number in [least, most]. Throws an Error that names `what`.
 int64_t parse_integer(std::string_view what, std::string_view text, int64_t least, int64_t most);
 

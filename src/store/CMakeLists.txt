@@ -1,0 +1,1 @@
+lockstep_module(store lockstep_base)
