@@ -1,0 +1,1 @@
+lockstep_module(core lockstep_object ${CMAKE_DL_LIBS})
