@@ -1,0 +1,1 @@
+lockstep_module(world lockstep_core lockstep_store)
