@@ -1,17 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/options.h"
+#include "object/debug_info.h"
 #include "schema/value.h"
 
 namespace lockstep {
 
 // The numbers are the exit codes.
 enum class Verdict : uint8_t { pass = 0, violation = 1, incomplete = 2, error = 3 };
+
+// Only a search can say that a property holds. In a simulation `pass` means that nothing was found.
+// In a replay it means that the bug is gone, and `incomplete` that the trace no longer applies.
+enum class Mode : uint8_t { search, simulation, replay };
 
 enum class Standing : uint8_t {
   undecided,  // The search stopped first.
@@ -52,6 +58,30 @@ struct Outcome {
   uint64_t depth = 0;
   Trace trace;
   std::vector<PropertyResult> properties;
+
+  std::string model;
+  Options options;  // With nothing left unsaid.
+  Mode mode = Mode::search;
+  uint64_t walks = 0;
+  uint64_t seed = 0;
+  uint32_t workers = 0;
+  std::vector<std::string> assumptions;  // Of the liveness properties.
+  std::vector<std::string> growth;       // What was still growing when a limit ended the search.
+  std::vector<std::string> never_seen;   // Kinds of event, and actions, that no world had.
+  uint64_t line_count = 0;               // Zero unless lines were measured.
+  std::vector<SourceLine> missed_lines;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+
+  // Known only to whoever built the model.
+  std::string bug;
+  std::string object_sha256;
+  double build_seconds = 0;
+  double search_seconds = 0;
+  double gate_seconds = 0;
 };
+
+// Of a run that ended in an exception: `incomplete` if it ran out of something, and else `error`.
+Outcome outcome_of(const std::exception& error);
 
 }  // namespace lockstep

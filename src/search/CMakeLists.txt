@@ -1,0 +1,1 @@
+lockstep_module(search lockstep_world)

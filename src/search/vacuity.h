@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "search/breadth_first.h"
+
+// What a finished search never saw happen.
+namespace lockstep {
+
+// Why a selected property says nothing about this model, if that is so. For a witness, that it was
+// never reached.
+std::optional<std::string> why_vacuous(const System& system, const Explored& explored,
+                                       uint16_t property);
+
+// The kinds of event that each role never got, or the actions that were never possible.
+std::vector<std::string> never_seen(const System& system);
+
+}  // namespace lockstep
