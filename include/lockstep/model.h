@@ -188,8 +188,8 @@ typedef struct lockstep_model {
 #endif
 
 /* In C, defines `lockstep_model_NAME`, the symbol that `lockstep verify` looks for. */
-#define LOCKSTEP_MODEL(name, core, ...)                                       \
-  LOCKSTEP_DECLARE_MODEL(name);                                               \
+#define LOCKSTEP_MODEL(name, core, ...)                                      \
+  LOCKSTEP_DECLARE_MODEL(name);                                              \
   const lockstep_model lockstep_model_##name = {LOCKSTEP_MODEL_ABI, &(core), \
                                                 LOCKSTEP_PROPERTIES(__VA_ARGS__)}
 

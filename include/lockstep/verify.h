@@ -1,8 +1,9 @@
 /* The checker as a library, for a model that is linked into the calling program.
  *
- * While a call runs, Lockstep handles the signals of a faulting core (SIGSEGV, SIGABRT and the like)
- * and SIGVTALRM; the program's own handlers are back when it returns. Calls from several threads
- * take turns. The purity gate reads object files, so run `lockstep gate` on those as well. */
+ * While a call runs, Lockstep handles the signals of a faulting core (SIGSEGV, SIGABRT and the
+ * like) and SIGVTALRM; the program's own handlers are back when it returns. Calls from several
+ * threads take turns. The purity gate reads object files, so run `lockstep gate` on those as well.
+ */
 #ifndef LOCKSTEP_VERIFY_H
 #define LOCKSTEP_VERIFY_H
 
@@ -38,6 +39,10 @@ typedef struct lockstep_result {
  * never null. */
 const lockstep_result* lockstep_verify(const lockstep_model* model, const char* const* options);
 
+/* Runs a saved trace through the model. LOCKSTEP_VIOLATION means that it fails again, LOCKSTEP_PASS
+ * that the bug is gone, and LOCKSTEP_INCOMPLETE that the trace no longer applies. */
+const lockstep_result* lockstep_replay(const lockstep_model* model, const char* trace_file);
+
 void lockstep_free_result(const lockstep_result* result);
 
 #ifdef __cplusplus
@@ -51,11 +56,16 @@ namespace lockstep {
 
 using Result = std::shared_ptr<const lockstep_result>;
 
-/* `const auto result = lockstep::verify(lockstep_model_paxos, {"nodes=3", "settings.rounds=2"});` */
+/* `const auto result = lockstep::verify(lockstep_model_paxos, {"nodes=3", "settings.rounds=2"});`
+ */
 inline Result verify(const lockstep_model& model, std::initializer_list<const char*> options = {}) {
   std::vector<const char*> words(options);
   words.push_back(nullptr);
   return {lockstep_verify(&model, words.data()), lockstep_free_result};
+}
+
+inline Result replay(const lockstep_model& model, const char* trace_file) {
+  return {lockstep_replay(&model, trace_file), lockstep_free_result};
 }
 
 }  // namespace lockstep

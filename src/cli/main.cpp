@@ -1,0 +1,219 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <span>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/loading.h"
+#include "cli/terminal.h"
+
+namespace lockstep {
+namespace {
+
+// Declares one command's flags. Values stay text until our own parsers read them.
+class Command {
+ public:
+  Command(CLI::App& program, Arguments& arguments, const char* name, const char* summary,
+          const char* inputs)
+      : app_(*program.add_subcommand(name, summary)), arguments_(arguments) {
+    app_.add_option("INPUT", arguments.inputs, inputs)->type_name("");
+  }
+
+  void value(const std::string& flag, const char* type, const char* help,
+             const std::function<void(const std::string&)>& take) {
+    app_.add_option_function<std::string>(flag, take, help)->type_name(type);
+  }
+
+  void key(const std::string& name, const char* type, const char* help) {
+    std::string flag = "--" + name;
+    std::ranges::replace(flag, '_', '-');
+    value(flag, type, help, [&request = arguments_.request, name](const std::string& text) {
+      request.set(name, text);
+    });
+  }
+
+  void repeated(const char* flag, const char* type, const char* help,
+                const std::function<void(const std::string&)>& take) {
+    const auto take_all = [take](const std::vector<std::string>& values) {
+      std::ranges::for_each(values, take);
+    };
+    app_.add_option_function<std::vector<std::string>>(flag, take_all, help)
+        ->type_name(type)
+        ->allow_extra_args(false);
+  }
+
+  Command& environment() {
+    Request& request = arguments_.request;
+    key("nodes", "N", "How many nodes");
+    key("network", "KIND", "tcp (the default), fifo, bag or set");
+    key("drops", "N", "Connection resets, or lost messages on bag (default 1)");
+    key("dups", "N", "Duplicated messages on bag (default 1)");
+    key("crashes", "N", "Crashes, over all nodes (default 1)");
+    key("crash_keeps", "RULE",
+        "Which pending writes may survive a crash: subset (the default) or prefix");
+    key("retries", "N", "Requests that clients repeat (default 0)");
+    repeated("--set", "KEY=VALUE", "One of the model's own settings",
+             [&request](const std::string& pair) {
+               const size_t equals = pair.find('=');
+               if (equals == std::string::npos)
+                 throw Error(fmt::format("--set needs KEY=VALUE, not `{}`", pair));
+               request.set("settings." + pair.substr(0, equals), pair.substr(equals + 1));
+             });
+    repeated("--property", "NAME", "Check this property (default: the manifest's, or all)",
+             [&request](const std::string& name) { request.set("property", name); });
+    app_.add_flag("--gate-all", request.gate_all,
+                  "Run every step of an actions model twice, not a sample");
+    return *this;
+  }
+
+  Command& limits() {
+    key("workers", "N", "Threads (default: every core that the process may use)");
+    key("memory", "SIZE",
+        "Stop at this much memory, such as 8G (default: what the machine allows)");
+    key("time", "SECONDS", "Stop after this long");
+    return *this;
+  }
+
+  Command& search() {
+    key("max_states", "N", "Stop past this many states");
+    key("fairness", "KIND", "weak (the default) or strong");
+    app_.add_flag("--strict", arguments_.request.strict, "Fail on warnings");
+    return *this;
+  }
+
+  Command& walks() {
+    Walks& walks = arguments_.walks;
+    value("--seed", "N", "Decides every walk (default 1)", [&walks](const std::string& text) {
+      walks.seed = parse_integer("seed", text, 0, INT64_MAX);
+    });
+    value("--walks", "N", "How many walks (default 100,000, or as many as --time allows)",
+          [&walks](const std::string& text) {
+            walks.count = parse_integer("walks", text, 1, INT64_MAX);
+          });
+    value("--length", "N", "The most moves in a walk (default 200)",
+          [&walks](const std::string& text) {
+            walks.length = parse_integer("length", text, 1, 1'000'000);
+          });
+    return *this;
+  }
+
+  Command& sanitize() {
+    app_.add_flag("--sanitize", arguments_.build.sanitize, "Rebuild the model with ASan and UBSan");
+    return *this;
+  }
+
+  Command& text(const char* flag, const char* type, const char* help,
+                std::optional<std::string>& target) {
+    value(flag, type, help, [&target](const std::string& given) { target = given; });
+    return *this;
+  }
+
+  Command& build() {
+    return text("--bug", "NAME", "Build with this planted bug", arguments_.build.bug).sanitize();
+  }
+
+  Command& reports() {
+    app_.add_flag("--json", arguments_.json, "Print one JSON object");
+    return text("--trace-out", "FILE", "Save the trace, for `replay` and `keep`",
+                arguments_.trace_out)
+        .text("--itf-out", "FILE", "Save the trace as ITF, for Quint's and Apalache's tools",
+              arguments_.itf_out);
+  }
+
+ private:
+  CLI::App& app_;
+  Arguments& arguments_;
+};
+
+void declare_commands(CLI::App& program, Arguments& arguments) {
+  const char* const model = "A folder with lockstep.toml, or .c, .cpp, .o, .a or .so files";
+  const char* const model_and_trace = "The model, and then the trace";
+  const auto command = [&](const char* name, const char* summary, const char* inputs) {
+    return Command(program, arguments, name, summary, inputs);
+  };
+  command("verify", "Search every order of events", model)
+      .environment()
+      .limits()
+      .search()
+      .build()
+      .reports();
+  command("simulate", "Take random walks through a space too large to search", model)
+      .environment()
+      .limits()
+      .walks()
+      .build()
+      .reports();
+  command("replay", "Run a saved trace through the real code", model_and_trace).build().reports();
+  command("keep", "Make a saved trace a regression test", model_and_trace)
+      .text("--name", "NAME", "The test's name (default: the trace's)", arguments.name);
+  command("test", "Replay the regression tests", model).build();
+  command("bugs", "Require each planted bug to be caught by its property", model)
+      .limits()
+      .sanitize();
+  command("gate", "Judge whether machine code is pure", "Objects, archives or shared objects");
+}
+
+void refuse_leftovers(const CLI::App& program) {
+  const std::vector<std::string> left = program.remaining(true);
+  const auto chosen = program.get_subcommands();
+  std::vector<std::string> known;
+  if (chosen.empty()) {
+    for (const CLI::App* command : program.get_subcommands({}))
+      known.push_back(command->get_name());
+    throw Error(left.empty() ? "name a command: " + joined(known)
+                             : unknown_name("command", left.front(), known));
+  }
+  for (const CLI::Option* option : chosen.front()->get_options()) {
+    if (option->nonpositional()) known.push_back(option->get_name());
+  }
+  for (const std::string& word : left) {
+    if (word != "--") throw Error(unknown_name("flag", word.substr(0, word.find('=')), known));
+  }
+}
+
+int run(int argc, char** argv, Arguments& arguments) {
+  CLI::App program("Lockstep checks the protocol code that ships, in every order of events.",
+                   "lockstep");
+  program.set_version_flag("--version", "lockstep " LOCKSTEP_VERSION);
+  program.allow_extras();
+  program.require_subcommand(0, 1);
+  declare_commands(program, arguments);
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return program.exit(help);
+  }
+  refuse_leftovers(program);
+  const std::string name = program.get_subcommands().front()->get_name();
+  if (arguments.inputs.empty())
+    throw Error(fmt::format("name an input; see `lockstep {} --help`", name));
+  if (arguments.build.sanitize) ensure_sanitizer_runtime(argv);
+  const std::map<std::string, int (*)(Arguments&)> commands = {
+      {"verify", run_verify}, {"simulate", run_simulate}, {"replay", run_replay},
+      {"keep", run_keep},     {"test", run_test},         {"bugs", run_bugs},
+      {"gate", run_gate}};
+  return commands.at(name)(arguments);
+}
+
+}  // namespace
+}  // namespace lockstep
+
+int main(int argc, char** argv) try {
+  try {
+    lockstep::Arguments arguments;
+    return lockstep::run(argc, argv, arguments);
+  } catch (const std::exception& error) {
+    // The flags may not have been read as far as this one.
+    const bool json = std::ranges::count(std::span(argv, argc), std::string_view("--json")) != 0;
+    const bool interrupted = lockstep::was_interrupted();
+    return lockstep::print_outcome(interrupted
+                                       ? lockstep::outcome_of(lockstep::Exhausted("interrupted"))
+                                       : lockstep::outcome_of(error),
+                                   json);
+  }
+} catch (...) {
+  return static_cast<int>(lockstep::Verdict::error);
+}

@@ -1,0 +1,1 @@
+lockstep_module(library lockstep_report)

@@ -1,0 +1,1 @@
+lockstep_module(report lockstep_trace)

@@ -1,0 +1,64 @@
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "report/report.h"
+#include "trace/json.h"
+
+namespace lockstep {
+namespace {
+
+const char* verdict_name(const Outcome& outcome) {
+  if (outcome.verdict == Verdict::pass && outcome.mode == Mode::simulation)
+    return "no_violation_found";
+  if (outcome.verdict == Verdict::pass && outcome.mode == Mode::replay) return "not_reproduced";
+  if (outcome.verdict == Verdict::incomplete && outcome.mode == Mode::replay)
+    return "no_longer_applies";
+  return std::array{"pass", "violation", "incomplete", "error"}.at(
+      static_cast<size_t>(outcome.verdict));
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace
+
+std::string report_json(const Outcome& outcome) {
+  Json report = {{"verdict", verdict_name(outcome)},
+                 {"states", outcome.states},
+                 {"transitions", outcome.transitions},
+                 {"depth", outcome.depth},
+                 {"violated", or_null(outcome.violated)},
+                 {"reason", or_null(outcome.reason)},
+                 {"properties", Json::array()}};
+  for (const auto& [name, kind, standing] : outcome.properties) {
+    constexpr std::array results = {"undecided", "holds", "violated", "vacuous", "skipped"};
+    report["properties"].push_back(
+        {{"name", name}, {"kind", kind}, {"result", results.at(static_cast<size_t>(standing))}});
+  }
+  add_setup(outcome, report);
+  if (outcome.mode == Mode::simulation)
+    report.update({{"walks", outcome.walks}, {"seed", outcome.seed}});
+  Json missed = Json::array();
+  for (const auto& [file, line] : outcome.missed_lines)
+    missed.push_back({{"file", file}, {"line", line}});
+  std::vector<std::string> notes = outcome.trace.notes;
+  notes.insert(notes.end(), outcome.notes.begin(), outcome.notes.end());
+  report.update(
+      {{"workers", outcome.workers},
+       {"seconds",
+        {{"build", outcome.build_seconds},
+         {"search", outcome.search_seconds},
+         {"gates", outcome.gate_seconds}}},
+       {"assumptions", outcome.assumptions},
+       {"coverage",
+        {{"never_seen", outcome.never_seen},
+         {"lines", outcome.line_count},
+         {"missed_lines", missed}}},
+       {"growth", outcome.growth},
+       {"warnings", outcome.warnings},
+       {"notes", notes},
+       {"loop_start", outcome.trace.loop_start ? Json(*outcome.trace.loop_start) : Json()},
+       {"trace", steps_json(outcome.trace)}});
+  return dump(report) + "\n";
+}
+
+}  // namespace lockstep

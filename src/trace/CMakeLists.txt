@@ -1,0 +1,1 @@
+lockstep_module(trace lockstep_search)
