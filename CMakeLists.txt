@@ -21,14 +21,10 @@ endif()
 # Each may use only those before it, which .ci/check_includes.py enforces.
 set(modules base schema object store core world search trace report project library cli)
 foreach(module ${modules})
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
-    add_subdirectory(src/${module})
-  endif()
+  add_subdirectory(src/${module})
 endforeach()
 
-if(TARGET lockstep AND TARGET lockstep_library)
-  include(cmake/package.cmake)
-endif()
+include(cmake/package.cmake)
 
 if(LOCKSTEP_TESTS)
   enable_testing()

@@ -1,7 +1,7 @@
 """The section that times searches for fair cycles."""
 import sys
 
-from bench.cases import SMALL_CHAIN, Case
+from bench.cases import FAULTY_CHAIN, Case
 from bench.measure import Bench, Measure, peer_settings, progress
 from bench.peers import peers
 from bench.safety import THREADS
@@ -21,7 +21,7 @@ def check_port(bench: Bench, chain: Case) -> None:
     """Spin's time means something only if its model is the same, passes, and is able to fail."""
     bench.peer("Spin, without the claim", chain,
                peers.spin_liveness_count_plan(peer_settings(chain), chain.states), runs=1)
-    small = SMALL_CHAIN.checking("always_answers")
+    small = FAULTY_CHAIN.checking("always_answers")
     if not spin_fair_search(small, 60).finished:
         sys.exit(f"Spin does not finish even {small}")
     bench.verify(small.folder, [*small.flags(), "--bug", "no_resend"], "violation")

@@ -39,8 +39,8 @@ def gates(bench: Bench, cases: list[Case]) -> None:
         for threads in THREADS:
             ours = bench.lockstep(case, threads)
             spent = ours.parts["gates"]
-            rows.append([case, threads, seconds(ours), f"{spent:.3f} s",
-                         f"{spent / ours.seconds:.1%}"])
+            rows.append([case, threads, seconds(ours), f"{spent * 1000:.1f} ms",
+                         f"{spent / ours.seconds:.2%}"])
     paragraph("The purity gate, and the second runs and comparisons of the determinism gate, as "
               "`--json` reports them.")
     table(["Case", "Threads", "Whole run", "Gates", "Share"], rows)
