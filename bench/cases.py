@@ -90,5 +90,5 @@ MEDIUM = Cases(
 )
 
 SMALL_PAXOS = Case("paxos", "network=bag proposers=1 rounds=1", 647)
-SMALL_CHAIN = Case("chain", "writes=2", 288)
+SMALL_CHAIN = Case("chain", "writes=2", 89)
 FAULTY_CHAIN = Case("chain", "writes=2 drops=1 crashes=1", 19_856)
