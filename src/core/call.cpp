@@ -1,12 +1,12 @@
 #include "core/call.h"
 
-#include <alloca.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "base/text.h"
+#include "core/junk.h"
 
 namespace lockstep {
 namespace {
@@ -26,22 +26,6 @@ void limit(uint64_t amount, uint64_t most, std::string_view verb, std::string_vi
   std::string what =
       fmt::format("{} more than {} {}, which is the limit", verb, grouped(most), unit);
   abandon(Fault::Kind::limit, std::move(what));
-}
-
-// Leaves junk where the frames of the next call will lie.
-[[gnu::noinline, gnu::no_sanitize_address]] void soil_stack(size_t bytes, unsigned char junk) {
-  void* const area = alloca(bytes);
-  std::memset(area, junk, bytes);
-  asm volatile("" : : "r"(area) : "memory");
-}
-
-// Calls from further down, clear of what soil_stack's own frame left behind.
-template <class Body>
-[[gnu::noinline, gnu::no_sanitize_address]] void descend(size_t bytes, const Body& body) {
-  void* const gap = alloca(bytes);
-  asm volatile("" : : "r"(gap) : "memory");
-  body();
-  asm volatile("" : : "r"(gap) : "memory");
 }
 
 }  // namespace
@@ -84,8 +68,7 @@ void Caller::perform(const Call& call, Run& run) {
 
   const size_t largest = std::max({call.state.size(), call.input.size(), model_.core.message.size});
   run.fault = guarded([&] {
-    soil_stack(4096 + (4 * std::min<size_t>(largest, 1 << 16)), junk_of(side_));
-    descend(side_ == Side::first ? 128 : 336, [&] { enter(); });
+    over_junk(side_, largest, [&] { enter(); });
     const HostSection section;
     finish_successor();
   });
