@@ -9,9 +9,8 @@ namespace {
 using lockstep::Network;
 using Kind = Obligation::Kind;
 
-constexpr std::nullopt_t broken_here = std::nullopt;
-
-bool broken(const Link& link) { return std::ranges::count(link, std::optional<Blob>()) > 0; }
+bool is_break(const std::optional<Blob>& element) { return !element; }
+bool broken(const Link& link) { return std::ranges::any_of(link, is_break); }
 
 lockstep_event with_data(lockstep_event event, const Blob& data) {
   event.data = data.data();
@@ -182,7 +181,7 @@ class Env {
     Move move = progress(node, Kind::reset, peer);
     if (network_ == Network::tcp) {
       Link& link = move.world.visible.link(peer, node);
-      link.erase(link.begin(), std::ranges::find(link, std::optional<Blob>()) + 1);
+      link.erase(link.begin(), std::ranges::find_if(link, is_break) + 1);
     } else {
       move.world.visible.nodes[node].resets.erase(peer);
     }
@@ -216,7 +215,7 @@ class Env {
   // Breaks one direction of a connection, so that `to` will see a reset.
   void cut(Visible& v, uint32_t from, uint32_t to) const {
     if (network_ == Network::tcp) {
-      v.link(from, to).emplace_back(broken_here);
+      v.link(from, to).emplace_back(std::nullopt);
     } else {
       v.link(from, to).clear();
       v.nodes[to].resets.insert(from);

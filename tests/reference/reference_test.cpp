@@ -118,7 +118,8 @@ void expect_agreement(const Outcome& outcome, const Answer& answer) {
     EXPECT_EQ(outcome.states, answer.states);
     EXPECT_EQ(outcome.depth, answer.depth);
   }
-  const auto& [steps, loop_start, notes] = outcome.trace;
+  const auto& steps = outcome.trace.steps;
+  const auto& loop_start = outcome.trace.loop_start;
   if (answer.trace_length) {
     EXPECT_EQ(steps.size(), *answer.trace_length);
   } else {
