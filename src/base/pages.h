@@ -54,6 +54,8 @@ class PagedVector {
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   T& operator[](size_t index) const { return data()[index]; }
+  T* begin() const { return data(); }
+  T* end() const { return data() + size_; }
   T& back() const { return data()[size_ - 1]; }
 
   // Items that were never written are zero.

@@ -3,6 +3,7 @@
 #include <lockstep/model.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace lockstep {
 namespace {
@@ -16,12 +17,50 @@ constexpr uint32_t local_parts = bit(LOCKSTEP_PART_INBOX) - 1;
 void AnswerCache::store(const PartId* ids, uint32_t parts_read, uint64_t answer) {
   if ((parts_read & ~parts_read_) != 0 && worthwhile_) watch(parts_read | parts_read_);
   // Properties that read most of the world are cheaper to ask than to remember.
-  if (++misses_ > 100'000 + (lookups_ / 2)) worthwhile_ = false;
+  if (++misses_ > 100'000 + (lookups_ / 4)) worthwhile_ = false;
   if (!worthwhile_) return;
-  uint64_t* const entry = entry_for(ids);
-  entry[0] = 1;
-  entry[1] = answer;
-  std::ranges::copy(key_, entry + 2);
+  make_keys(ids, 1);
+  uint32_t* const entry = entry_for(0);
+  std::memcpy(entry, &answer, sizeof answer);
+  entry[2] = 1;
+  std::copy_n(keys_.data(), columns_.size(), entry + 3);
+}
+
+uint64_t AnswerCache::find(const PartId* ids, size_t count, uint64_t* answers) {
+  if (!worthwhile_) return ~uint64_t{0} >> (64 - count);
+  lookups_ += count;
+  make_keys(ids, count);
+  const size_t columns = columns_.size();
+  const uint32_t* key = keys_.data();
+  uint64_t missing = 0;
+  for (size_t question = 0; question < count; ++question, key += columns) {
+    const uint32_t* const entry = entry_for(question);
+    bool differs = entry[2] == 0;
+    for (size_t column = 0; column < columns && !differs; ++column) differs = entry[3 + column] != key[column];
+    if (differs) missing |= uint64_t{1} << question;
+    std::memcpy(&answers[question], entry, sizeof(uint64_t));
+  }
+  return missing;
+}
+
+void AnswerCache::make_keys(const PartId* ids, size_t count) {
+  const size_t columns = columns_.size();
+  const size_t stride = worlds_ * fields_;
+  std::fill_n(hashes_.data(), count, 0);
+  for (size_t column = 0; column < columns; ++column) {
+    const auto [position, node] = columns_[column];
+    uint32_t* const keys = keys_.data() + column;
+    for (size_t question = 0; question < count; ++question) {
+      const PartId id = ids[(question * stride) + position];
+      const uint32_t value = node == whole ? id : code(node, id);
+      keys[question * columns] = value;
+      hashes_[question] = (std::rotl(hashes_[question], 32) + value) * golden_ratio;
+    }
+  }
+}
+
+uint32_t* AnswerCache::entry_for(size_t question) const {
+  return table_.as<uint32_t>() + ((hashes_[question] >> (64 - table_bits)) * (3 + columns_.size()));
 }
 
 uint32_t AnswerCache::learn_code(uint32_t node, PartId local) {
@@ -45,7 +84,7 @@ void AnswerCache::watch(uint32_t parts_read) {
   only_locals_ = (parts_read & ~local_parts) == 0;
   worthwhile_ = true;
   lookups_ = misses_ = 0;
-  const auto fields = static_cast<uint32_t>(parts_.field_count());
+  const auto fields = static_cast<uint32_t>(fields_);
   const uint32_t nodes = (fields - local_field(0)) / 2;
   columns_.clear();
   for (uint32_t start = 0; start < worlds_ * fields; start += fields) {
@@ -60,10 +99,10 @@ void AnswerCache::watch(uint32_t parts_read) {
       add_if(bit(LOCKSTEP_PART_INBOX), inbox_field(node), whole);
     }
   }
-  key_.resize(columns_.size());
+  keys_.resize(hashes_.size() * columns_.size());
   codes_.assign(nodes, {});
   views_ = std::make_unique<Interner>(alignof(Local), false);
-  table_ = Pages(((2 + columns_.size()) * sizeof(uint64_t)) << table_bits);
+  table_ = Pages(((3 + columns_.size()) * sizeof(uint32_t)) << table_bits);
 }
 
 }  // namespace lockstep

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -19,18 +20,11 @@ namespace lockstep {
 class AnswerCache {
  public:
   // `worlds` is 2 for action properties, and otherwise 1.
-  AnswerCache(const Parts& parts, size_t worlds) : parts_(parts), worlds_(worlds) { forget(); }
+  AnswerCache(const Parts& parts, size_t worlds) : parts_(parts), worlds_(worlds), fields_(parts.field_count()) { forget(); }
 
-  // `ids` holds the ids of each world in turn. Returns null if the answer is not known.
-  const uint64_t* find(const PartId* ids) {
-    if (!worthwhile_) return nullptr;
-    ++lookups_;
-    const uint64_t* const entry = entry_for(ids);
-    uint64_t difference = entry[0] ^ 1;
-    for (size_t index = 0; index < columns_.size(); ++index)
-      difference |= entry[2 + index] ^ key_[index];
-    return difference == 0 ? &entry[1] : nullptr;
-  }
+  // `ids` holds the ids of up to 64 questions in turn, each of as many worlds as this cache takes.
+  // Writes the answers that are known, and returns a bit for each question that is not.
+  uint64_t find(const PartId* ids, size_t count, uint64_t* answers);
 
   void store(const PartId* ids, uint32_t parts_read, uint64_t answer);
 
@@ -59,31 +53,25 @@ class AnswerCache {
     return local < codes.size() && codes[local] != 0 ? codes[local] : learn_code(node, local);
   }
 
-  uint64_t* entry_for(const PartId* ids) {
-    uint64_t hash = 0;
-    for (size_t index = 0; index < columns_.size(); ++index) {
-      const auto [position, node] = columns_[index];
-      key_[index] = node == whole ? ids[position] : code(node, ids[position]);
-      hash = std::rotl(hash, 13) + key_[index];
-    }
-    return table_.as<uint64_t>() + ((scramble(hash) >> (64 - table_bits)) * (2 + columns_.size()));
-  }
-
+  void make_keys(const PartId* ids, size_t count);
+  uint32_t* entry_for(size_t question) const;
   uint32_t learn_code(uint32_t node, PartId local);
   void watch(uint32_t parts_read);
 
   const Parts& parts_;
   size_t worlds_;
+  size_t fields_;
   uint32_t parts_read_ = 0;
   bool only_locals_ = true;
   bool worthwhile_ = true;
   uint64_t lookups_ = 0;
   uint64_t misses_ = 0;
   std::vector<Column> columns_;
-  std::vector<uint32_t> key_;
+  std::vector<uint32_t> keys_;  // Of each question in turn.
+  std::array<uint64_t, 64> hashes_ = {};
   std::vector<std::vector<uint32_t>> codes_;
   std::unique_ptr<Interner> views_;
-  Pages table_;  // An entry is 1 if it is in use, then the answer, then the key.
+  Pages table_;  // An entry is the answer in two halves, then 1 if it is in use, then the key.
 };
 
 }  // namespace lockstep

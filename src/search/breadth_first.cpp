@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "store/courier.h"
 #include "store/level.h"
 #include "store/visited.h"
 
@@ -17,10 +18,11 @@ namespace {
 // worlds.
 constexpr uint64_t early_worlds = 1000;
 
-// A level is searched in rounds. In each, a worker first inserts the keys that were sent to it in
-// the round before, and then expands worlds and sends each successor to the worker that owns its
-// shard, until any worker has made its share. So the visited set needs no atomics, the keys in
-// transit stay in the cache, and between rounds the space can be widened.
+// A level is searched in rounds. In one round a worker expands worlds, until any worker has made its
+// share of successors. In the next, each successor is inserted by the worker that owns its shard,
+// and in the one after that its maker learns whether it was new. The three overlap, so each round has
+// one barrier. The visited set needs no atomics, the keys in transit stay in the cache, and between
+// rounds the space can be widened.
 class Search {
  public:
   Search(Engine& engine, Explored& result, bool checks)
@@ -61,11 +63,13 @@ class Search {
  private:
   struct alignas(128) Worker {
     Visited visited;
+    Courier courier;
     Level next;
-    std::array<std::vector<KeyList>, 2> outboxes;  // For odd and even rounds, by owner.
+    std::array<Outbox, 2> outboxes;  // For odd and even rounds.
     KeyList widened;
     KeyList made;
     KeyList fresh;
+    std::span<const Block> share;  // Of the level, and not yet begun.
     Block block;  // What is left of the one that it is expanding...
     Block whole;  // ...and all of it.
     Expansion expansion;
@@ -73,7 +77,7 @@ class Search {
     uint64_t transitions = 0;
     bool saw_quiescence = false;
     bool saw_change = false;
-    bool has_sent = false;
+    int rounds_owed = 0;  // Until all that it has sent is back.
   };
 
   void start() {
@@ -82,32 +86,40 @@ class Search {
       const Visited::Setup setup = {index, engine_.workers(), tuning_.constant_hash,
                                     tuning_.portable,
                                     [this](uint64_t bytes) { engine_.limits.admit(bytes); }};
-      workers_.push_back(std::make_unique<Worker>(Visited(setup, space_.bits())));
-      for (auto& outboxes : workers_.back()->outboxes) outboxes.resize(engine_.workers());
+      workers_.push_back(std::make_unique<Worker>(Visited(setup, space_.bits()), Courier(tuning_.constant_hash)));
+      for (Outbox& outbox : workers_.back()->outboxes) outbox.parcels.resize(engine_.workers());
     }
     fit_to_space();
-    send(*workers_.front(), initial);
-    round(true, false);
+    Worker& first = *workers_.front();
+    first.courier.post(initial, first.outboxes.at(parity_));
+    dispatch(first);
+    drain(true);
+  }
+
+  void drain(bool solo) {
+    round(solo, false);
+    round(solo, false);
   }
 
   // Nothing may be in transit.
   void fit_to_space() {
     for (const auto& worker : workers_) {
       worker->visited.widen(space_.bits());
-      for (KeyList* list : {&worker->widened, &worker->made, &worker->fresh})
-        list->widen(space_.words());
-      for (auto& outboxes : worker->outboxes) {
-        for (KeyList& outbox : outboxes) outbox.widen(space_.words());
-      }
+      worker->widened.widen(space_.words());
+      worker->made.widen(space_.words());
     }
   }
 
   uint64_t next_level() {
     level_.clear();
-    next_block_ = 0;
     uint64_t size = 0;
     for (const auto& worker : workers_) {
       for (const Block& block : worker->next) size += level_.emplace_back(block).count;
+    }
+    std::span<const Block> rest = level_;
+    for (const auto& worker : workers_) {
+      worker->share = rest.first(worker->next.size());
+      rest = rest.subspan(worker->next.size());
       worker->next.clear();
     }
     return size;
@@ -126,17 +138,11 @@ class Search {
   }
 
   void expand_level(bool solo) {
-    const auto any = [&](auto test) {
-      return std::ranges::any_of(workers_, [&](auto& worker) { return test(*worker); });
-    };
-    const auto worlds_left = [&] {
-      return next_block_ < level_.size() ||
-             any([](Worker& worker) { return worker.block.count != 0; });
-    };
-    while (!urgent_ && (worlds_left() || any([](Worker& worker) { return worker.has_sent; }))) {
+    const auto busy = [](const auto& worker) { return !worker->share.empty() || worker->block.count != 0 || worker->rounds_owed > 0; };
+    while (!urgent_ && std::ranges::any_of(workers_, busy)) {
       round(solo, true);
       if (space_.outgrown()) {
-        round(solo, false);
+        drain(solo);
         space_.widen();
         fit_to_space();
       }
@@ -153,6 +159,7 @@ class Search {
     const Crew::Job job = [&](uint32_t index) {
       receive(index);
       produce(index);
+      dispatch(*workers_[index]);
     };
     if (solo) {
       for (uint32_t index = 0; index < workers_.size(); ++index) job(index);
@@ -169,20 +176,26 @@ class Search {
 
   void receive(uint32_t index) {
     Worker& worker = *workers_[index];
-    for (const auto& sender : workers_) {
-      KeyList& inbox = sender->outboxes.at(parity_ ^ 1)[index];
-      if (inbox.empty()) continue;
-      if (!failed_) worker.visited.insert(inbox.all(), worker.fresh);
-      inbox.resize(0);
+    if (worker.rounds_owed > 0) {
+      worker.courier.collect(worker.outboxes.at(parity_), worker.fresh);
+      pool_.append(worker.next, worker.fresh.all(), worker.fresh.words());
+      --worker.rounds_owed;
     }
-    pool_.append(worker.next, worker.fresh.all(), worker.fresh.words());
-    worker.fresh.resize(0);
-    worker.has_sent = false;
+    for (const auto& sender : workers_) {
+      Parcel& parcel = sender->outboxes.at(parity_ ^ 1).parcels[index];
+      if (!parcel.keys.empty() && !failed_) worker.visited.insert(parcel.keys, parcel.fresh);
+    }
+  }
+
+  void dispatch(Worker& worker) const {
+    Outbox& outbox = worker.outboxes.at(parity_);
+    if (!outbox.keys.empty()) worker.rounds_owed = 2;
+    worker.courier.seal(outbox);
   }
 
   void produce(uint32_t index) {
     Worker& worker = *workers_[index];
-    KeyList& made = workers_.size() == 1 ? worker.outboxes.at(parity_).front() : worker.made;
+    KeyList& made = worker.made;
     Expansion& expansion = worker.expansion;
     expansion.checks = checks_;
     expansion.gate_all = checks_ && (engine_.request.gate_all || result_.states <= early_worlds);
@@ -191,34 +204,36 @@ class Search {
       const std::span<const uint64_t> keys = next_batch(worker);
       if (keys.empty()) return;
       engine_.limits.check();
-      const size_t before = made.size();
+      made.resize(0);
       expansion.clear();
       engine_.expander(index).expand(keys, made, expansion);
       const bool urgent = !expansion.findings.empty() && expansion.findings.back().rank.urgent;
-      if (space_.outgrown() && !urgent) {
-        made.resize(before);
-        break;
-      }
+      if (space_.outgrown() && !urgent) break;
       account(worker, keys);
-      if (failed_) made.resize(before);
-      work += made.size() - before + batch_worlds;
-      worker.has_sent = true;
-      if (workers_.size() > 1) {
-        send(worker, made);
-        made.resize(0);
-      }
+      work += made.size() + batch_worlds;
+      if (!failed_) worker.courier.post(made, worker.outboxes.at(parity_));
       if (urgent) urgent_ = true;
       if (urgent || work >= tuning_.round_keys) break;
     }
     round_over_ = true;
   }
 
-  std::span<const uint64_t> next_batch(Worker& worker) {
-    if (worker.block.count == 0) {
-      const size_t index = next_block_++;
-      if (index >= level_.size()) return {};
-      worker.block = worker.whole = level_[index];
+  // A worker that has finished its share takes the later half of the largest one, so that each goes
+  // through long stretches of the level in order.
+  Block next_block(Worker& worker) {
+    const std::lock_guard lock(shares_mutex_);
+    if (worker.share.empty()) {
+      auto& largest = (*std::ranges::max_element(workers_, {}, [](const auto& other) { return other->share.size(); }))->share;
+      const auto all = largest;
+      largest = all.first(all.size() / 2);
+      worker.share = all.subspan(all.size() / 2);
     }
+    return worker.share.empty() ? Block() : std::exchange(worker.share, worker.share.subspan(1)).front();
+  }
+
+  std::span<const uint64_t> next_batch(Worker& worker) {
+    if (worker.block.count == 0) worker.block = worker.whole = next_block(worker);
+    if (worker.block.count == 0) return {};
     const auto keys = worker.block.keys().first(std::min<size_t>(worker.block.count, batch_worlds) *
                                                 worker.block.words);
     if (worker.block.words == space_.words()) return keys;
@@ -242,10 +257,6 @@ class Search {
     if (worker.block.count == 0) pool_.release(worker.whole);
   }
 
-  void send(Worker& worker, const KeyList& keys) {
-    Visited::deal(keys, worker.outboxes.at(parity_), tuning_.constant_hash);
-  }
-
   uint64_t states_seen() const {
     uint64_t states = 0;
     for (const auto& worker : workers_) states += worker->visited.size();
@@ -261,7 +272,7 @@ class Search {
   BlockPool pool_;
   Level level_;
   size_t parity_ = 0;
-  std::atomic<size_t> next_block_ = 0;
+  std::mutex shares_mutex_;
   std::atomic<bool> round_over_ = false;
   std::atomic<bool> failed_ = false;  // The level is finished only to find the least failure.
   std::atomic<bool> urgent_ = false;

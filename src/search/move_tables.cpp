@@ -7,9 +7,9 @@
 namespace lockstep {
 
 MoveTables::MoveTables(System& system, const Tuning& tuning)
-    : reactions(tuning.constant_hash),
-      inboxes(tuning.constant_hash),
-      histories(tuning.constant_hash),
+    : inboxes(tuning.constant_hash),
+      reactions_(tuning.constant_hash),
+      histories_(tuning.constant_hash),
       system_(system),
       tuning_(tuning),
       slots_(system.parts.field_count()),
@@ -25,15 +25,15 @@ void MoveTables::make_room(size_t field, size_t ids) {
 
 // Tables this large mean that steps rarely repeat, and then old answers are not worth their memory.
 void MoveTables::tidy() {
-  reactions.collect();
+  reactions_.collect();
   inboxes.collect();
-  histories.collect();
-  const size_t bytes = reactions.bytes() + inboxes.bytes() + histories.bytes() + arena_bytes_ +
+  histories_.collect();
+  const size_t bytes = reactions_.bytes() + inboxes.bytes() + histories_.bytes() + arena_bytes_ +
                        (size_t{64} * sequels_->size());
   if (bytes <= tuning_.cache_bytes) return;
-  reactions.clear();
+  reactions_.clear();
   inboxes.clear();
-  histories.clear();
+  histories_.clear();
   for (auto& slots : slots_) std::ranges::fill(slots, nullptr);
   sequels_ = std::make_unique<Interner>(alignof(Sequel), tuning_.constant_hash);
   arena_.release();
@@ -52,12 +52,12 @@ const Head* MoveTables::keep(const Head& head, std::span<const Item> items) {
 }
 
 template <class T>
-const T* MoveTables::publish(size_t field, size_t index, const T* row) {
+const T& MoveTables::publish(size_t field, size_t index, const T* row) {
   std::atomic_ref(slots_[field][index]).store(row, std::memory_order_release);
-  return row;
+  return *row;
 }
 
-const BudgetRow* MoveTables::learn_budget(PartId budget) {
+const BudgetRow& MoveTables::learn_budget(PartId budget) {
   const auto requests = [&](bool retries) {
     const auto offers = request_offers(system_, budget, retries);
     return keep(Row<RequestOffer>{offers.size()}, std::span(offers));
@@ -68,44 +68,33 @@ const BudgetRow* MoveTables::learn_budget(PartId budget) {
   return publish(budget_field, budget, keep(row));
 }
 
-const Row<CachedMove>* MoveTables::learn_own(Machine& machine, uint32_t node, PartId local) {
+const Row<CachedMove>& MoveTables::learn_own(Machine& machine, uint32_t node, PartId local) {
   std::vector<CachedMove> moves;
   for (const ActionId action : machine.cached_rules.own_actions(node, local)) {
     moves.push_back(condense(machine, action, local));
     const Sequel* const sequel = moves.back().sequel;
-    if (sequel != nullptr && sequel->failure && sequel->failure->urgent) break;
+    if (sequel->failure && sequel->failure->urgent) break;
   }
   return publish(local_field(node), local,
                  keep(Row<CachedMove>{moves.size()}, std::span<const CachedMove>(moves)));
 }
 
-const Row<Offer>* MoveTables::learn_offers(uint32_t node, PartId inbox, Spend spend) {
+const Row<Offer>& MoveTables::learn_offers(uint32_t node, PartId inbox, Spend spend) {
   const auto offers = inbox_offers(system_, node, inbox, spend);
   return publish(
       inbox_field(node), inbox_slot(inbox, spend),
       keep(Row<Offer>{offers.size(), blocked_peers(system_, node, inbox)}, std::span(offers)));
 }
 
-CachedMove MoveTables::learn_reaction(Machine& machine, ActionId action, PartId local) {
-  const auto first = static_cast<uint32_t>(action);
-  if (const auto* known = reactions.reader().find(first, local)) return *known;
-  const CachedMove move = condense(machine, action, local);
-  reactions.insert(first, local, move);
-  return move;
+PartId MoveTables::inbox_after(MailId mail, PartId inbox) {
+  return inboxes.find_or_add(static_cast<uint32_t>(mail), inbox, [&] { return receive(system_, mail, inbox).value_or(overflowed); });
 }
 
-PartId MoveTables::learn_mail(MailId mail, PartId inbox) {
-  const PartId after = receive(system_, mail, inbox).value_or(overflowed);
-  inboxes.insert(static_cast<uint32_t>(mail), inbox, after);
-  return after;
-}
-
-CachedHistory MoveTables::learn_history(Machine& machine, ObservationId observation,
-                                        PartId history) {
-  const Observed observed = machine.observers.observe(history, observation);
-  const CachedHistory cached = {observed.history, rank_of(observed.failure)};
-  histories.insert(static_cast<uint32_t>(observation), history, cached);
-  return cached;
+CachedHistory MoveTables::history_after(Machine& machine, ObservationId observation, PartId history) {
+  return histories_.find_or_add(static_cast<uint32_t>(observation), history, [&] {
+    const Observed observed = machine.observers.observe(history, observation);
+    return CachedHistory{observed.history, rank_of(observed.failure)};
+  });
 }
 
 CachedMove MoveTables::condense(Machine& machine, ActionId action, PartId local) {
@@ -132,7 +121,8 @@ CachedMove MoveTables::condense(Machine& machine, ActionId action, PartId local)
 const Sequel* MoveTables::sequel_of(const Sequel& sequel, std::span<const MailId> mail) {
   if (mail.empty() && sequel.next == nullptr && sequel.observation == ObservationId::none &&
       !sequel.failure) {
-    return nullptr;
+    static constexpr Sequel nothing_more;
+    return &nothing_more;
   }
   // Built over zeros, field by field, so that equal sequels have equal padding.
   alignas(Sequel) std::array<char, sizeof(Sequel) + (max_nodes * sizeof(Delivery))> bytes = {};

@@ -21,7 +21,7 @@ struct Sequel;
 struct CachedMove {
   PartId local = 0;
   DutyId duty = {};
-  const Sequel* sequel = nullptr;  // Null if the move changes the local part and no more.
+  const Sequel* sequel = nullptr;
 };
 
 struct Delivery {
@@ -75,37 +75,54 @@ class MoveTables {
   void make_room(size_t field, size_t ids);
   void tidy();
 
+  const BudgetRow& budget(PartId budget) {
+    const auto* row = load<BudgetRow>(budget_field, budget);
+    return row != nullptr ? *row : learn_budget(budget);
+  }
+
+  const Row<CachedMove>& own_moves(Machine& machine, uint32_t node, PartId local) {
+    const auto* row = load<Row<CachedMove>>(local_field(node), local);
+    return row != nullptr ? *row : learn_own(machine, node, local);
+  }
+
+  const Row<Offer>& offers(uint32_t node, PartId inbox, Spend spend) {
+    const auto* row = load<Row<Offer>>(inbox_field(node), inbox_slot(inbox, spend));
+    return row != nullptr ? *row : learn_offers(node, inbox, spend);
+  }
+
+  CachedMove reaction(Machine& machine, ActionId action, PartId local) {
+    return reactions_.find_or_add(static_cast<uint32_t>(action), local, [&] { return condense(machine, action, local); });
+  }
+
+  PartId inbox_after(MailId mail, PartId inbox);  // Or `overflowed`.
+  CachedHistory history_after(Machine& machine, ObservationId observation, PartId history);
+
+  PairMap<PartId> inboxes;  // By mail and inbox.
+
+ private:
   // Each field has slots by id, which are null until a `learn` fills them: a BudgetRow, a
   // Row<CachedMove> of a local part's own moves, or a Row<Offer> for each Spend of an inbox.
   using Slot = const void*;
-  Slot* slots(size_t field) { return slots_[field].data(); }
-  static size_t inbox_slot(PartId inbox, Spend spend) {
-    return (size_t{4} * inbox) + static_cast<size_t>(spend);
-  }
+
+  static size_t inbox_slot(PartId inbox, Spend spend) { return (size_t{4} * inbox) + static_cast<size_t>(spend); }
+
   template <class T>
-  static const T* load(Slot& slot) {
-    return static_cast<const T*>(std::atomic_ref(slot).load(std::memory_order_acquire));
+  const T* load(size_t field, size_t index) {
+    return static_cast<const T*>(std::atomic_ref(slots_[field][index]).load(std::memory_order_acquire));
   }
 
-  const BudgetRow* learn_budget(PartId budget);
-  const Row<CachedMove>* learn_own(Machine& machine, uint32_t node, PartId local);
-  const Row<Offer>* learn_offers(uint32_t node, PartId inbox, Spend spend);
-  CachedMove learn_reaction(Machine& machine, ActionId action, PartId local);
-  PartId learn_mail(MailId mail, PartId inbox);  // Or `overflowed`.
-  CachedHistory learn_history(Machine& machine, ObservationId observation, PartId history);
-
-  PairMap<CachedMove> reactions;     // By action and local part.
-  PairMap<PartId> inboxes;           // By mail and inbox.
-  PairMap<CachedHistory> histories;  // By observation and history.
-
- private:
+  const BudgetRow& learn_budget(PartId budget);
+  const Row<CachedMove>& learn_own(Machine& machine, uint32_t node, PartId local);
+  const Row<Offer>& learn_offers(uint32_t node, PartId inbox, Spend spend);
   CachedMove condense(Machine& machine, ActionId action, PartId local);
   const Sequel* sequel_of(const Sequel& sequel, std::span<const MailId> mail);
   template <class Head, class Item = char>
   const Head* keep(const Head& head, std::span<const Item> items = {});
   template <class T>
-  const T* publish(size_t field, size_t index, const T* row);
+  const T& publish(size_t field, size_t index, const T* row);
 
+  PairMap<CachedMove> reactions_;     // By action and local part.
+  PairMap<CachedHistory> histories_;  // By observation and history.
   System& system_;
   const Tuning& tuning_;
   std::vector<std::vector<Slot>> slots_;

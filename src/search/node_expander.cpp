@@ -2,371 +2,386 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
+#include "base/error.h"
 #include "search/answer_cache.h"
+#include "search/sites.h"
 
 namespace lockstep {
 namespace {
 
-constexpr size_t max_fields = local_field(max_nodes);
-constexpr size_t max_words = ((32 * max_fields) / 64) + 8;
+// Worlds that go through each pass together.
+constexpr size_t chunk_worlds = 64;
 
-// What a worker keeps from one batch to the next.
-struct Worker {
-  const PartSpace& space;
-  MoveTables& tables;
-  Machine& machine;
-  AnswerCache world_answers;
-  AnswerCache edge_answers;
-  size_t world_check_count = 0;
-};
+// Moves and posts that are copied from a site whether or not it has that many.
+constexpr size_t blind_moves = 8;
+constexpr size_t blind_posts = 6;
 
-// One batch of worlds. The inner loop of the whole checker, compiled for each usual key width
-// (zero means any). `Rich` adds what most searches do not need: history, action properties, labels.
-template <size_t Words, bool Native, bool Rich>
-class Batch {
-  using Bits = std::array<uint64_t, Words != 0 ? Words : max_words>;
-
- public:
-  Batch(Worker& worker, KeyList& successors, Expansion& expansion)
-      : worker_(worker),
-        tables_(worker.tables),
-        system_(worker.machine.system),
-        successors_(successors),
-        expansion_(expansion),
-        slices_(worker.space.slices()),
-        words_(worker.space.words()),
-        nodes_(system_.model.nodes),
-        reactions_(tables_.reactions.reader()),
-        inboxes_(tables_.inboxes.reader()) {
-    for (size_t field = 0; field < fields(); ++field) slots_[field] = tables_.slots(field);
-  }
-
-  void run(std::span<const uint64_t> keys) {
-    make_room();
-    for (const uint64_t* key = keys.data(); key != keys.data() + keys.size() && !urgent_;
-         key += words()) {
-      expand(key);
-      if (Rich && expansion_.with_edges) expansion_.ends.push_back(expansion_.labels.size());
-      ++index_;
-    }
-    claim();
-    expansion_.transitions += transitions_;
-  }
-
- private:
-  size_t words() const { return Words != 0 ? Words : words_; }
-  size_t fields() const { return local_field(nodes_); }
-
-  void change(uint64_t* key, size_t field, PartId before, PartId after) const {
-    change_field<Native>(slices_ + (field * words()), key, words(), before ^ after);
-  }
-
-  void expand(const uint64_t* key) {
-    std::copy_n(key, words(), world_.data());
-    for (size_t field = Rich ? 0 : 1; field < fields(); ++field) {
-      ids_[field] = read_field<Native>(slices_ + (field * words()), key, words());
-    }
-    if (expansion_.checks && worker_.world_answers.find(ids_.data()) == nullptr) check_world();
-    const PartId budget = ids_[budget_field];
-    const auto* budgets = MoveTables::load<BudgetRow>(slots_[budget_field][budget]);
-    if (budgets == nullptr) [[unlikely]]
-      budgets = tables_.learn_budget(budget);
-
-    moved_ = stillness_allowed_ = false;
-    spend(budget);
-    for (uint32_t node = 0; node < nodes_; ++node) {
-      const Row<Offer>& offers = offers_of(node, Spend::nothing);
-      blocked_[node] = offers.blocked;
-      for (const CachedMove& move : own_moves(node).items())
-        take(node, move, ids_[inbox_field(node)], offers.blocked);
-      for (const Offer& offer : offers.items())
-        take(node, reaction(node, offer.action), offer.inbox, offer.blocked);
-    }
-    if (!moved_ && expansion_.checks) check_quiescent();
-
-    ask(*budgets->requests);
-    if (Rich && !expansion_.with_faults) return;
-    ask(*budgets->retries);
-    for (const Spend kind : fault_spends) {
-      const auto& after = budgets->after[static_cast<size_t>(kind)];
-      if (!after) continue;
-      spend(*after);
-      for (uint32_t node = 0; node < nodes_; ++node) {
-        for (const Offer& offer : offers_of(node, kind).items()) {
-          take(node, reaction(node, offer.action), offer.inbox, offer.blocked);
-        }
-      }
-    }
-  }
-
-  void ask(const Row<RequestOffer>& requests) {
-    for (const auto& [action, node, budget] : requests.items()) {
-      spend(budget);
-      take(node, reaction(node, action), ids_[inbox_field(node)], blocked_[node]);
-    }
-  }
-
-  // The moves that follow leave this budget.
-  void spend(PartId budget) {
-    std::copy_n(world_.data(), words(), base_.data());
-    change(base_.data(), budget_field, ids_[budget_field], budget);
-    budget_ = budget;
-  }
-
-  [[gnu::always_inline]] void take(uint32_t node, CachedMove move, PartId inbox, uint64_t blocked) {
-    for (;; move = *move.sequel->next) {
-      if (out_ == out_end_) [[unlikely]]
-        make_room();
-      Bits key;
-      key[0] = base_[0];
-      for (size_t word = 1; word < words(); ++word) key[word] = base_[word];
-      if constexpr (Rich) {
-        std::copy_n(ids_.data(), fields(), after());
-        after()[budget_field] = budget_;
-      }
-      set(key, local_field(node), ids_[local_field(node)], move.local);
-      set(key, inbox_field(node), ids_[inbox_field(node)], inbox);
-      if (move.sequel == nullptr || follow(key, node, *move.sequel, inbox, blocked))
-        emit(key, node, move.duty);
-      if (move.sequel == nullptr || move.sequel->next == nullptr) [[likely]]
-        return;
-    }
-  }
-
-  void set(Bits& key, size_t field, PartId before, PartId id) {
-    change(key.data(), field, before, id);
-    if constexpr (Rich) after()[field] = id;
-  }
-
-  // Returns whether the move arrives anywhere.
-  [[gnu::always_inline]] bool follow(Bits& key, uint32_t node, const Sequel& sequel, PartId inbox,
-                                     uint64_t blocked) {
-    if (sequel.failure && !report(*sequel.failure)) [[unlikely]]
-      return false;
-    for (const auto [to, mail] : sequel.deliveries()) {
-      if ((blocked >> to & 1) != 0) continue;
-      const PartId before = to == node ? inbox : ids_[inbox_field(to)];
-      const PartId* const known = inboxes_.find(static_cast<uint32_t>(mail), before);
-      const PartId next = known != nullptr ? *known : learn_mail(mail, before);
-      if (next == MoveTables::overflowed) [[unlikely]]
-        return report({});
-      set(key, inbox_field(to), before, next);
-    }
-    if (Rich && sequel.observation != ObservationId::none && !urgent_) {
-      const PartId before = ids_[history_field];
-      const auto* const known =
-          tables_.histories.reader().find(static_cast<uint32_t>(sequel.observation), before);
-      const CachedHistory next =
-          known != nullptr ? *known
-                           : tables_.learn_history(worker_.machine, sequel.observation, before);
-      if (next.failure && !report(*next.failure)) return false;
-      set(key, history_field, before, next.history);
-    }
-    return true;
-  }
-
-  [[gnu::always_inline]] void emit(const Bits& key, uint32_t node, DutyId duty) {
-    ++transitions_;
-    std::copy_n(key.data(), words(), out_);
-    bool keep = !same_key(key.data(), world_.data(), words());
-    bool changes = keep;
-    if constexpr (Rich) {
-      if (system_.has_history)
-        changes = !std::equal(after() + 1, after() + fields(), ids_.data() + 1);
-      if (changes && expansion_.checks && !system_.edge_checks.empty()) check_edge(node);
-      if (expansion_.with_edges) expansion_.labels.push_back(Label::of(duty, changes));
-      keep |= expansion_.with_edges;
-    }
-    moved_ |= changes;
-    out_ += keep ? words() : 0;
-  }
-
-  const Row<Offer>& offers_of(uint32_t node, Spend kind) {
-    const PartId inbox = ids_[inbox_field(node)];
-    const auto* row = MoveTables::load<Row<Offer>>(
-        slots_[inbox_field(node)][MoveTables::inbox_slot(inbox, kind)]);
-    return *(row != nullptr ? row : tables_.learn_offers(node, inbox, kind));
-  }
-
-  const Row<CachedMove>& own_moves(uint32_t node) {
-    static constexpr Row<CachedMove> none;
-    const PartId local = ids_[local_field(node)];
-    const auto* row = MoveTables::load<Row<CachedMove>>(slots_[local_field(node)][local]);
-    if (row != nullptr) [[likely]]
-      return *row;
-    return urgent_ ? none : *tables_.learn_own(worker_.machine, node, local);
-  }
-
-  CachedMove reaction(uint32_t node, ActionId action) {
-    const PartId local = ids_[local_field(node)];
-    const CachedMove* const known = reactions_.find(static_cast<uint32_t>(action), local);
-    return known != nullptr ? *known : learn_reaction(action, local);
-  }
-
-  [[gnu::noinline, gnu::cold]] CachedMove learn_reaction(ActionId action, PartId local) {
-    if (urgent_) return {local};
-    const CachedMove move = tables_.learn_reaction(worker_.machine, action, local);
-    reactions_ = tables_.reactions.reader();
-    return move;
-  }
-
-  [[gnu::noinline, gnu::cold]] PartId learn_mail(MailId mail, PartId inbox) {
-    const PartId next = tables_.learn_mail(mail, inbox);
-    inboxes_ = tables_.inboxes.reader();
-    return next;
-  }
-
-  // Returns whether the move arrives all the same, as it does when a property objects to it.
-  [[gnu::noinline, gnu::cold]] bool report(Rank rank) {
-    if (!urgent_) expansion_.findings.push_back({index_, rank});
-    urgent_ |= rank.urgent;
-    moved_ |= rank.stage == Rank::Stage::core || rank.stage == Rank::Stage::limit;
-    return rank.stage == Rank::Stage::edge;
-  }
-
-  // Asks, and remembers a pass.
-  bool passes(AnswerCache* cache, std::span<const Check> checks, const PartId* next = nullptr) {
-    if (urgent_) return false;
-    Judge& judge = worker_.machine.judge;
-    const auto failure = judge.check(checks, ids_.data(), next);
-    if (failure) report(failure->rank);
-    if (!failure && cache != nullptr) cache->store(ids_.data(), judge.parts_read(), 0);
-    return !failure;
-  }
-
-  [[gnu::noinline]] void check_world() { passes(&worker_.world_answers, system_.world_checks); }
-
-  [[gnu::noinline]] void check_quiescent() {
-    expansion_.saw_quiescence = true;
-    passes(nullptr, system_.quiescence_checks);
-  }
-
-  // Most moves change nothing that the action properties read. One such move answers for all.
-  void check_edge(uint32_t node) {
-    expansion_.saw_change = true;
-    AnswerCache& cache = worker_.edge_answers;
-    const auto noticed = [&] {
-      return cache.notices(node, ids_[local_field(node)], after()[local_field(node)]);
-    };
-    if (stillness_allowed_ && !noticed()) return;
-    const bool passed =
-        cache.find(ids_.data()) != nullptr || passes(&cache, system_.edge_checks, after());
-    stillness_allowed_ |= passed && !noticed();
-  }
-
-  PartId* after() { return ids_.data() + fields(); }
-
-  void claim() {
-    if (out_ != nullptr) successors_.resize((out_ - successors_.data()) / words());
-  }
-
-  [[gnu::noinline]] void make_room() {
-    constexpr size_t keys = 2048;
-    claim();
-    out_ = successors_.make_room(keys);
-    out_end_ = out_ + (keys * words());
-  }
-
-  Worker& worker_;
-  MoveTables& tables_;
-  const System& system_;
-  KeyList& successors_;
-  Expansion& expansion_;
-  const PartSpace::Slice* slices_;
-  uint32_t words_;
-  uint32_t nodes_;
-  PairMap<CachedMove>::Reader reactions_;
-  PairMap<PartId>::Reader inboxes_;
-  uint64_t* out_ = nullptr;
-  uint64_t* out_end_ = nullptr;
-  uint32_t transitions_ = 0;
-  bool urgent_ = false;
-
-  // Of the world being expanded.
-  uint32_t index_ = 0;
-  bool moved_ = false;
-  bool stillness_allowed_ = false;
-  PartId budget_ = 0;
-  Bits world_;
-  Bits base_;
-  std::array<PartId, 2 * max_fields> ids_ = {};  // Its own, then those of the successor.
-  std::array<uint64_t, max_nodes> blocked_;
-  std::array<MoveTables::Slot*, max_fields> slots_;
-};
-
+// The inner loop of the whole checker. A chunk of worlds goes through a few passes, each a tight
+// loop with no branch on the data, so that its look-ups overlap: read the ids, ask the invariants,
+// copy each node's moves from its site, deliver the mail. The passes are compiled for each usual key
+// width; zero means any.
+template <bool Native>
 class NodeExpander : public Expander {
  public:
-  NodeExpander(const PartSpace& space, MoveTables& tables, Machine& machine, bool native)
-      : worker_{space, tables, machine, {machine.system.parts, 1}, {machine.system.parts, 2}},
-        answers_(machine.system.parts, 1),
-        native_(native) {}
+  NodeExpander(const PartSpace& space, MoveTables& tables, Machine& machine)
+      : space_(space),
+        tables_(tables),
+        machine_(machine),
+        system_(machine.system),
+        nodes_(system_.model.nodes),
+        fields_(local_field(nodes_)),
+        sites_(space, tables, machine, Native),
+        world_answers_(system_.parts, 1),
+        edge_answers_(system_.parts, 2),
+        goal_answers_(system_.parts, 1),
+        ids_(chunk_worlds * fields_),
+        pair_(2 * fields_),
+        offsets_(chunk_worlds * nodes_) {}
 
   void expand(std::span<const uint64_t> keys, KeyList& successors, Expansion& expansion) override {
-    const System& system = worker_.machine.system;
-    if (std::exchange(worker_.world_check_count, system.world_checks.size()) !=
-        system.world_checks.size()) {
-      worker_.world_answers.forget();
-    }
-    if (system.has_history || expansion.with_edges ||
-        (expansion.checks && !system.edge_checks.empty())) {
-      run<true>(keys, successors, expansion);
-    } else {
-      run<false>(keys, successors, expansion);
-    }
+    if (world_check_count_ != system_.world_checks.size()) world_answers_.forget();
+    world_check_count_ = system_.world_checks.size();
+    expansion_ = &expansion;
+    successors_ = &successors;
+    for_chunks(keys, expansion.findings, [&]<size_t Words>() { expand_chunk<Words>(); });
+    std::ranges::stable_sort(expansion.findings, {}, [](const Finding& found) { return std::pair(found.rank.urgent, found.index); });
   }
 
   void evaluate(std::span<const uint64_t> keys, std::span<const Check> checks, uint64_t* answers,
                 std::vector<Finding>& findings) override {
-    if (!std::ranges::equal(checks, evaluated_)) answers_.forget();
-    evaluated_.assign(checks.begin(), checks.end());
-    Judge& judge = worker_.machine.judge;
-    const size_t words = worker_.space.words();
-    World ids = worker_.machine.system.unstarted_world();
-    const auto read = native_ ? read_fields<true> : read_fields<false>;
-    for (uint32_t index = 0; index < keys.size() / words; ++index) {
-      read(worker_.space.slices(), keys.subspan(index * words, words), ids);
-      if (const uint64_t* known = answers_.find(ids.data())) {
-        answers[index] = *known;
-      } else if (const auto failure = judge.evaluate(checks, ids.data(), answers[index])) {
-        findings.push_back({index, failure->rank});
-        if (failure->rank.urgent) return;
+    if (!std::ranges::equal(checks, goals_)) goal_answers_.forget();
+    goals_.assign(checks.begin(), checks.end());
+    for_chunks(keys, findings, [&]<size_t Words>() {
+      read_ids<Words>();
+      answer(goal_answers_, answers + first_, [&](const PartId* ids, uint64_t& answer) {
+        return machine_.judge.evaluate(checks, ids, answer);
+      });
+    });
+  }
+
+ private:
+  template <class Pass>
+  void for_chunks(std::span<const uint64_t> keys, std::vector<Finding>& findings, const Pass& pass) {
+    const size_t words = space_.words();
+    findings_ = &findings;
+    urgent_ = false;
+    for (first_ = 0; first_ < keys.size() / words && !urgent_; first_ += count_) {
+      keys_ = &keys[first_ * words];
+      count_ = std::min(chunk_worlds, (keys.size() / words) - first_);
+      if constexpr (Native) {
+        if (words == 1) pass.template operator()<1>();
+        if (words == 2) pass.template operator()<2>();
+        if (words == 3) pass.template operator()<3>();
+        if (words <= 3) continue;
+      }
+      pass.template operator()<0>();
+    }
+  }
+
+  template <size_t Words>
+  size_t width() const {
+    return Words != 0 ? Words : space_.words();
+  }
+
+  template <size_t Words>
+  void expand_chunk() {
+    const Expansion& expansion = *expansion_;
+    const bool watches_edges = system_.has_history || expansion.with_edges || (expansion.checks && !system_.edge_checks.empty());
+    const bool watches_rest = expansion.checks && !system_.quiescence_checks.empty();
+    sites_.prepare({space_.bits(), watches_edges || watches_rest, expansion.with_edges, expansion.with_faults});
+    read_ids<Words>();
+    if (expansion.checks && !system_.world_checks.empty()) {
+      std::array<uint64_t, chunk_worlds> unused;
+      answer(world_answers_, unused.data(), [&](const PartId* ids, uint64_t&) { return machine_.judge.check(system_.world_checks, ids); });
+    }
+    if (urgent_ || !find_sites()) return;
+    uint64_t* const out = copy_moves<Words>();
+    deliver<Words>(out);
+    // An id that did not fit has left some of the keys meaningless.
+    if ((!watches_edges && !watches_rest) || (expansion.checks && space_.outgrown())) return;
+    for (uint32_t world = 0; world < count_ && !urgent_; ++world) {
+      if (watches_rest && is_quiescent<Words>(world, out)) {
+        expansion_->saw_quiescence = true;
+        passes(world, system_.quiescence_checks, ids_of(world), nullptr);
+      }
+      if (watches_edges) watch_edges<Words>(world, out);
+    }
+  }
+
+  PartId* ids_of(size_t world) { return &ids_[world * fields_]; }
+  const Site& site_of(size_t world, uint32_t node) const { return sites_.at(offsets_[(world * nodes_) + node]); }
+
+  void report(size_t world, Rank rank) {
+    findings_->push_back({static_cast<uint32_t>(first_ + world), rank});
+    urgent_ |= rank.urgent;
+  }
+
+  template <size_t Words>
+  void read_ids() {
+    const size_t words = width<Words>();
+    const size_t fields = fields_;
+    const std::span keys(keys_, count_ * words);
+    for (size_t field = system_.has_history ? history_field : budget_field; field < fields; ++field) {
+      const PartSpace::Slice* const slices = space_.slices() + (field * words);
+      PartId* id = &ids_[field];
+      for (size_t at = 0; at < keys.size(); at += words, id += fields) *id = read_field<Native>(slices, &keys[at], words);
+    }
+  }
+
+  // Gets an answer for each world, from the cache or else from `ask`.
+  template <class Ask>
+  void answer(AnswerCache& cache, uint64_t* answers, const Ask& ask) {
+    for (uint64_t missing = cache.find(ids_.data(), count_, answers); missing != 0 && !urgent_; missing &= missing - 1) {
+      const size_t world = std::countr_zero(missing);
+      if (cache.find(ids_of(world), 1, &answers[world]) == 0) continue;
+      answers[world] = 0;
+      if (const auto failure = ask(ids_of(world), answers[world])) {
+        report(world, failure->rank);
       } else {
-        answers_.store(ids.data(), judge.parts_read(), answers[index]);
+        cache.store(ids_of(world), machine_.judge.parts_read(), answers[world]);
       }
     }
   }
 
- private:
-  template <bool Native>
-  static void read_fields(const PartSpace::Slice* slices, Key key, World& ids) {
-    for (size_t field = 0; field < ids.size(); ++field) {
-      ids[field] = read_field<Native>(slices + (field * key.size()), key.data(), key.size());
+  // Returns false if it has met an urgent failure.
+  bool find_sites() {
+    const size_t count = count_;
+    const uint32_t nodes = nodes_;
+    uint32_t* offset = offsets_.data();
+    for (const PartId* ids = ids_.data(); ids != ids_.data() + (count * fields_); ids += fields_) {
+      for (uint32_t node = 0; node < nodes; ++node, ++offset) {
+        *offset = sites_.slot(node, ids[local_field(node)], ids[inbox_field(node)], ids[budget_field]);
+        const Site* const site = &sites_.at(*offset);
+        __builtin_prefetch(site);
+        __builtin_prefetch(site + 2);
+      }
+    }
+    size_t moves = 0;
+    size_t posts = 0;
+    size_t transitions = 0;
+    offset = offsets_.data();
+    for (size_t world = 0; world < count; ++world) {
+      const PartId* const ids = ids_of(world);
+      for (uint32_t node = 0; node < nodes; ++node, ++offset) {
+        const Site* site = &sites_.at(*offset);
+        if (!is_site(*site, ids, node) || site->fails) [[unlikely]] {
+          site = &mend_site(world, node, *offset);
+          if (urgent_) return false;
+        }
+        moves += site->moves;
+        posts += site->posts;
+        transitions += site->transitions;
+      }
+    }
+    if (moves >= UINT32_MAX / max_nodes) throw Exhausted("some worlds have too many moves to hold");
+    move_count_ = moves;
+    post_count_ = posts;
+    expansion_->transitions += transitions;
+    return true;
+  }
+
+  static bool is_site(const Site& site, const PartId* ids, uint32_t node) {
+    return ((site.local ^ ids[local_field(node)]) | (site.inbox ^ ids[inbox_field(node)]) |
+            (site.budget ^ ids[budget_field]) | (site.node ^ node)) == 0;
+  }
+
+  [[gnu::noinline]] const Site& mend_site(size_t world, uint32_t node, uint32_t& offset) {
+    const PartId* const ids = ids_of(world);
+    const PartId local = ids[local_field(node)];
+    const PartId inbox = ids[inbox_field(node)];
+    offset = sites_.slot(node, local, inbox, ids[budget_field]);
+    if (!is_site(sites_.at(offset), ids, node)) offset = sites_.make(node, local, inbox, ids[budget_field]);
+    const Site& site = sites_.at(offset);
+    if (site.fails) report(world, site.failure);
+    return site;
+  }
+
+  // Returns the chunk's first successor.
+  template <size_t Words>
+  uint64_t* copy_moves() {
+    static_assert(Words * blind_moves <= Sites::slack_words && blind_posts <= Sites::slack_words);
+    const size_t words = width<Words>();
+    uint64_t* const out = successors_->make_room(move_count_ + blind_moves);
+    successors_->resize(successors_->size() + move_count_);
+    if (posts_.size() < post_count_ + blind_posts) posts_.resize(2 * (post_count_ + blind_posts));
+    Post* post = posts_.data();
+    uint32_t moves = 0;
+    const uint32_t* offset = offsets_.data();
+    const uint32_t nodes = nodes_;
+    const auto* const arena = reinterpret_cast<const uint64_t*>(&sites_.at(0));
+    for (size_t world = 0, count = count_; world < count; ++world) {
+      for (uint32_t node = 0; node < nodes; ++node) {
+        const Site& site = *reinterpret_cast<const Site*>(arena + *offset++);
+        const uint32_t own_moves = site.moves;
+        const uint32_t own_posts = site.posts;
+        const Post* const posts = site.first_post(words);
+        apply_changes<Words>(keys_ + (world * words), site.changes(), own_moves, out + (moves * words));
+        size_t done = 0;
+        do {
+          shift_posts(posts + done, moves * max_nodes, post + done);
+        } while ((done += blind_posts) < own_posts);
+        moves += own_moves;
+        post += own_posts;
+      }
+      ends_[world + 1] = moves;
+    }
+    return out;
+  }
+
+  template <size_t Words>
+  void apply_changes(const uint64_t* __restrict key, const uint64_t* __restrict changes, size_t count, uint64_t* __restrict out) const {
+    constexpr size_t step = Words != 0 ? blind_moves : 1;
+    const size_t words = width<Words>();
+    for (size_t move = 0; (Words != 0 && move == 0) || move < count; move += step) {
+      for (size_t index = move; index < move + step; ++index) {
+        for (size_t word = 0; word < words; ++word) out[(index * words) + word] = key[word] ^ changes[(index * words) + word];
+      }
     }
   }
 
-  template <bool Rich>
-  void run(std::span<const uint64_t> keys, KeyList& successors, Expansion& expansion) {
-    if (!native_) return Batch<0, false, Rich>(worker_, successors, expansion).run(keys);
-    switch (worker_.space.words()) {
-      case 1: return Batch<1, true, Rich>(worker_, successors, expansion).run(keys);
-      case 2: return Batch<2, true, Rich>(worker_, successors, expansion).run(keys);
-      case 3: return Batch<3, true, Rich>(worker_, successors, expansion).run(keys);
-      default: return Batch<0, true, Rich>(worker_, successors, expansion).run(keys);
+  static void shift_posts(const Post* __restrict from, uint32_t shift, Post* __restrict to) {
+    using TwoPosts [[gnu::vector_size(2 * sizeof(Post))]] = uint32_t;
+    for (size_t index = 0; index < blind_posts; index += 2) {
+      TwoPosts posts;
+      std::memcpy(&posts, from + index, sizeof posts);
+      posts += TwoPosts{shift, 0, shift, 0};
+      std::memcpy(static_cast<void*>(to + index), &posts, sizeof posts);
     }
   }
 
-  Worker worker_;
-  AnswerCache answers_;
-  std::vector<Check> evaluated_;
-  bool native_;
+  template <size_t Words>
+  void deliver(uint64_t* out) {
+    const size_t words = width<Words>();
+    const PartSpace::Slice* const all_slices = space_.slices();
+    auto known = tables_.inboxes.reader();
+    for (const auto [place, mail] : std::span(posts_.data(), post_count_)) {
+      uint64_t* const key = out + (place / max_nodes * words);
+      const PartSpace::Slice* const slices = all_slices + (inbox_field(place % max_nodes) * words);
+      const PartId before = read_field<Native>(slices, key, words);
+      const PartId* const found = known.find(static_cast<uint32_t>(mail), before);
+      PartId after = found != nullptr ? *found : MoveTables::overflowed;
+      if (after == MoveTables::overflowed) [[unlikely]] {
+        after = tables_.inbox_after(mail, before);
+        known = tables_.inboxes.reader();
+        if (after == MoveTables::overflowed) {
+          report(std::upper_bound(ends_.data(), ends_.data() + count_ + 1, place / max_nodes) - ends_.data() - 1, {});
+          key[0] &= ~uint64_t{1};  // No longer the key of a world.
+          continue;
+        }
+      }
+      change_field<Native>(slices, key, words, before ^ after);
+    }
+  }
+
+  // Calls `visit` with each move of a world, and says whether it changes the world.
+  template <size_t Words, class Visit>
+  void for_moves(size_t world, uint64_t* out, const Visit& visit) {
+    const size_t words = width<Words>();
+    uint64_t* key = out + (ends_[world] * words);
+    for (uint32_t node = 0; node < nodes_; ++node) {
+      const Site& site = site_of(world, node);
+      for (const MoveDetail& move : std::span(site.details(words), site.moves)) {
+        visit(node, move, key, !same_key(key, keys_ + (world * words), words));
+        key += words;
+      }
+    }
+  }
+
+  template <size_t Words>
+  bool is_quiescent(size_t world, uint64_t* out) {
+    bool moves = false;
+    for (uint32_t node = 0; node < nodes_; ++node) moves |= site_of(world, node).surely_moves;
+    if (moves) return false;
+    for_moves<Words>(world, out, [&](uint32_t, const MoveDetail& move, uint64_t*, bool changes) { moves |= changes && move.progress; });
+    return !moves;
+  }
+
+  template <size_t Words>
+  void watch_edges(size_t world, uint64_t* out) {
+    Expansion& expansion = *expansion_;
+    const size_t words = width<Words>();
+    const PartId* const ids = ids_of(world);
+    const bool checks = expansion.checks && !system_.edge_checks.empty();
+    // Most moves change nothing that the action properties read. One such move answers for all.
+    bool stillness_allowed = false;
+    for_moves<Words>(world, out, [&](uint32_t node, const MoveDetail& move, uint64_t* key, bool changes) {
+      if (expansion.with_edges) expansion.labels.push_back(Label::of(move.duty, changes));
+      if ((key[0] & 1) == 0) return;
+      PartId history = ids[history_field];
+      if (move.observation != ObservationId::none && !urgent_) {
+        const CachedHistory next = tables_.history_after(machine_, move.observation, history);
+        if (next.failure) report(world, *next.failure);
+        change_field<Native>(space_.slices() + (history_field * words), key, words, history ^ next.history);
+        history = next.history;
+      }
+      if (!checks || !changes) return;
+      expansion.saw_change = true;
+      const auto noticed = [&] { return edge_answers_.notices(node, ids[local_field(node)], move.local); };
+      if (stillness_allowed && !noticed()) return;
+      stillness_allowed |= edge_passes<Words>(world, key, history) && !noticed();
+    });
+    if (expansion.with_edges) expansion.ends.push_back(expansion.labels.size());
+  }
+
+  template <size_t Words>
+  bool edge_passes(size_t world, const uint64_t* key, PartId history) {
+    const size_t words = width<Words>();
+    PartId* const after = std::copy_n(ids_of(world), fields_, pair_.data());
+    after[history_field] = history;
+    for (size_t field = budget_field; field < fields_; ++field) after[field] = read_field<Native>(space_.slices() + (field * words), key, words);
+    uint64_t unused = 0;
+    if (edge_answers_.find(pair_.data(), 1, &unused) == 0) return true;
+    const bool passed = passes(world, system_.edge_checks, pair_.data(), after);
+    if (passed) edge_answers_.store(pair_.data(), machine_.judge.parts_read(), 0);
+    return passed;
+  }
+
+  bool passes(size_t world, std::span<const Check> checks, const PartId* before, const PartId* after) {
+    if (urgent_) return false;
+    const auto failure = machine_.judge.check(checks, before, after);
+    if (failure) report(world, failure->rank);
+    return !failure;
+  }
+
+  const PartSpace& space_;
+  MoveTables& tables_;
+  Machine& machine_;
+  const System& system_;
+  uint32_t nodes_;
+  size_t fields_;
+  Sites sites_;
+  AnswerCache world_answers_;
+  AnswerCache edge_answers_;
+  AnswerCache goal_answers_;
+  size_t world_check_count_ = 0;
+  std::vector<Check> goals_;
+
+  // Of the batch under way.
+  Expansion* expansion_ = nullptr;
+  KeyList* successors_ = nullptr;
+  std::vector<Finding>* findings_ = nullptr;
+  bool urgent_ = false;
+
+  // Of the chunk under way.
+  const uint64_t* keys_ = nullptr;
+  size_t first_ = 0;
+  size_t count_ = 0;
+  size_t move_count_ = 0;
+  size_t post_count_ = 0;
+  std::vector<PartId> ids_;
+  std::vector<PartId> pair_;  // Of the worlds before and after an edge.
+  std::vector<uint32_t> offsets_;
+  std::vector<Post> posts_;
+  std::array<uint32_t, chunk_worlds + 1> ends_ = {};  // Successors before each world.
 };
 
 }  // namespace
 
-std::unique_ptr<Expander> make_node_expander(const PartSpace& space, MoveTables& tables,
-                                             Machine& machine, bool native) {
-  return std::make_unique<NodeExpander>(space, tables, machine, native);
+std::unique_ptr<Expander> make_node_expander(const PartSpace& space, MoveTables& tables, Machine& machine, bool native) {
+  if (native) return std::make_unique<NodeExpander<true>>(space, tables, machine);
+  return std::make_unique<NodeExpander<false>>(space, tables, machine);
 }
 
 }  // namespace lockstep

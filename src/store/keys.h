@@ -32,6 +32,15 @@ inline bool same_key(const uint64_t* a, const uint64_t* b, size_t words) {
   return difference == 0;
 }
 
+// Calls `body` with the number of words in a key: as a constant, for the usual widths.
+template <class Body>
+decltype(auto) with_width(size_t words, const Body& body) {
+  if (words == 1) return body(std::integral_constant<size_t, 1>());
+  if (words == 2) return body(std::integral_constant<size_t, 2>());
+  if (words == 3) return body(std::integral_constant<size_t, 3>());
+  return body(words);
+}
+
 // Keys of one width, end to end.
 class KeyList {
  public:
@@ -71,10 +80,12 @@ class KeyList {
   void gather(const KeyList& source, const Places& places) {
     words_ = source.words_;
     resize(places.size());
-    uint64_t* to = data();
-    for (const size_t place : places) {
-      for (const uint64_t word : source[place]) *to++ = word;
-    }
+    with_width(words_, [&places, from = source.data(), start = data()](auto words) {
+      uint64_t* to = start;
+      for (const size_t place : places) {
+        for (size_t word = 0; word < words; ++word) *to++ = from[(place * words) + word];
+      }
+    });
   }
 
   void widen(size_t words) {

@@ -26,8 +26,10 @@ class PairMap {
    public:
     const T* find(uint32_t first, uint32_t second) const {
       const uint64_t key = key_of(first, second);
-      Entry& entry = *slot_for(key);
-      return load_key(entry) == key ? &entry.value : nullptr;
+      Entry* entry = &entries_[(key * factor_) >> shift_];
+      if (load_key(*entry) == key) [[likely]] return &entry->value;
+      entry = slot_for(key);
+      return load_key(*entry) == key ? &entry->value : nullptr;
     }
 
    private:
@@ -50,6 +52,14 @@ class PairMap {
   explicit PairMap(bool constant_hash) : factor_(constant_hash ? 0 : golden_ratio) { clear(); }
 
   Reader reader() const { return current_.load(std::memory_order_acquire)->reader; }
+
+  template <class Make>
+  T find_or_add(uint32_t first, uint32_t second, const Make& make) {
+    if (const T* known = reader().find(first, second)) return *known;
+    const T value = make();
+    insert(first, second, value);
+    return value;
+  }
 
   // Keeps the value that is there, if another thread was first.
   void insert(uint32_t first, uint32_t second, const T& value) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "store/courier.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -34,122 +35,131 @@ struct Avx2Compare {
     return low | (high << 4);
   }
 };
-#endif
 
-// A size of zero means that it is known only at run time.
-template <size_t KeyWords, bool HasTails>
-struct Shape {
-  static size_t words(const Table& table) { return KeyWords != 0 ? KeyWords : table.key_words; }
-  static size_t tail(const Table& table) { return HasTails ? words(table) - 1 : 0; }
-  static size_t stride(const Table& table) { return 8 * (1 + tail(table)); }
-
-  static uint64_t* home(const Table& table, const uint64_t* key) {
-    const uint64_t hash = hash_key(key, words(table), table.hash_factor);
-    const uint64_t shard = (hash >> (64 - shard_bits)) - table.first_shard;
-    const uint64_t within =
-        (static_cast<uint32_t>(hash >> (32 - shard_bits)) * table.shard_buckets) >> 32;
-    return table.slots + ((shard * table.shard_buckets + within) * stride(table));
+struct Avx512Compare {
+  [[gnu::target("avx512f,avx512dq")]] static uint32_t equal(const uint64_t* bucket, uint64_t word) {
+    return _mm512_cmpeq_epi64_mask(_mm512_load_si512(bucket), _mm512_set1_epi64(static_cast<int64_t>(word)));
   }
 };
-
-enum class Placed : uint8_t { known, fresh, bucket_full };
-
-template <class Compare, class S>
-Placed place(const Table& table, uint64_t* bucket, const uint64_t* key) {
-  const size_t tail = S::tail(table);
-  for (uint32_t found = Compare::equal(bucket, key[0]); found != 0; found &= found - 1) {
-    if (same_key(bucket + 8 + (std::countr_zero(found) * tail), key + 1, tail))
-      return Placed::known;
-  }
-  const uint32_t empty = Compare::equal(bucket, 0);
-  if (empty == 0) return Placed::bucket_full;
-  const size_t slot = std::countr_zero(empty);
-  bucket[slot] = key[0];
-  for (size_t word = 0; word < tail; ++word) bucket[8 + (slot * tail) + word] = key[1 + word];
-  return Placed::fresh;
-}
-
-// Goes round the shard from a full bucket.
-template <class Compare, class S>
-Placed place_further(const Table& table, uint64_t* home, const uint64_t* key) {
-  const size_t stride = S::stride(table);
-  const size_t shard_words = table.shard_buckets * stride;
-  // The number of buckets is a power of two.
-  uint64_t* const first =
-      table.slots +
-      ((static_cast<size_t>(home - table.slots) / stride & -table.shard_buckets) * stride);
-  for (uint64_t* bucket = home;;) {
-    bucket += stride;
-    if (bucket == first + shard_words) bucket = first;
-    if (bucket == home) return Placed::bucket_full;
-    const Placed placed = place<Compare, S>(table, bucket, key);
-    if (placed != Placed::bucket_full) return placed;
-  }
-}
+#endif
 
 struct Inserted {
-  size_t done = 0;  // Less than asked for only if a whole shard is full.
+  size_t done = 0;  // Fewer than were given only if a whole shard is full.
   size_t fresh = 0;
 };
 
-template <class Compare, class S>
-Inserted insert_keys(const Table table, const uint64_t* keys, size_t count, uint64_t* fresh) {
-  constexpr size_t ahead = 32;
-  const size_t words = S::words(table);
-  std::array<uint64_t*, ahead> homes;
-  const auto fetch = [&](size_t index) {
-    uint64_t* const home = homes[index % ahead] = S::home(table, keys + (index * words));
-    for (size_t line = 0; line <= std::min<size_t>(S::tail(table), 2); ++line) {
-      __builtin_prefetch(home + (8 * line));
+// `Width` is a size_t, or a constant one.
+template <class Compare, bool HasTails, class Width>
+struct Inserter {
+  static constexpr size_t chunk_keys = 2048;
+  static constexpr size_t ahead = 96;
+
+  enum class Placed : uint8_t { known, fresh, no_room };
+
+  size_t tail() const { return HasTails ? words - 1 : 0; }
+  size_t stride() const { return 8 * (1 + tail()); }
+
+  void prefetch(const uint64_t* bucket) const {
+    for (size_t line = 0; line <= std::min<size_t>(tail(), 2); ++line) __builtin_prefetch(bucket + (8 * line));
+  }
+
+  // Whether a key is known is a coin toss, so the first pass over a chunk only reads, and has no
+  // branch on it. What it leaves is nearly all new, and the lines for that are then in the cache.
+  Inserted insert(const uint64_t* keys, size_t total, uint32_t* fresh) const {
+    std::array<uint64_t*, chunk_keys> homes;
+    std::array<uint32_t, chunk_keys> waiting;
+    size_t added = 0;
+    for (size_t first = 0; first < total; first += chunk_keys, keys += chunk_keys * words) {
+      const size_t count = std::min(chunk_keys, total - first);
+      const auto fetch = [&](size_t index) {
+        const uint64_t hash = hash_key(keys + (index * words), words, table.hash_factor);
+        homes[index] = table.slots + (((hash >> table.shift) - table.first_bucket) * stride());
+        prefetch(homes[index]);
+      };
+      size_t waits = 0;
+      const auto look = [&](size_t index) {
+        waiting[waits] = index;
+        waits += may_be_new(homes[index], keys + (index * words));
+      };
+      const size_t lead = std::min(ahead, count);
+      for (size_t index = 0; index < lead; ++index) fetch(index);
+      for (size_t index = lead; index < count; ++index) {
+        fetch(index);
+        look(index - lead);
+      }
+      for (size_t index = count - lead; index < count; ++index) look(index);
+      for (const uint32_t index : std::span(waiting.data(), waits)) {
+        const Placed placed = place(homes[index], keys + (index * words));
+        if (placed == Placed::no_room) return {first + index, added};
+        if (placed == Placed::fresh) fresh[added++] = first + index;
+      }
     }
-  };
-  for (size_t index = 0; index < std::min(ahead, count); ++index) fetch(index);
-  size_t added = 0;
-  for (size_t index = 0; index < count; ++index) {
-    uint64_t* const home = homes[index % ahead];
-    const uint64_t* const key = keys + (index * words);
-    if (index + ahead < count) fetch(index + ahead);
-    Placed placed = place<Compare, S>(table, home, key);
-    if (placed == Placed::bucket_full) [[unlikely]] {
-      placed = place_further<Compare, S>(table, home, key);
-      if (placed == Placed::bucket_full) return {index, added};
-    }
-    if (placed == Placed::fresh) {
-      for (size_t word = 0; word < words; ++word) fresh[(added * words) + word] = key[word];
-      ++added;
+    return {total, added};
+  }
+
+  size_t may_be_new(const uint64_t* bucket, const uint64_t* key) const {
+    const uint32_t equal = Compare::equal(bucket, key[0]);
+    const uint64_t* const rest = bucket + 8 + (std::countr_zero(equal | 0x80) * tail());
+    const size_t unknown = size_t{equal == 0} | size_t{!same_key(rest, key + 1, tail())};
+    prefetch(bucket + (stride() & -(unknown & size_t{bucket[7] != 0})));
+    return unknown;
+  }
+
+  // Goes round the shard until it finds the key or a free slot.
+  Placed place(uint64_t* const home, const uint64_t* key) const {
+    for (uint64_t* bucket = home;;) {
+      for (uint32_t equal = Compare::equal(bucket, key[0]); equal != 0; equal &= equal - 1) {
+        if (same_key(bucket + 8 + (std::countr_zero(equal) * tail()), key + 1, tail())) return Placed::known;
+      }
+      if (const uint32_t empty = Compare::equal(bucket, 0); empty != 0) [[likely]] {
+        const size_t slot = std::countr_zero(empty);
+        bucket[slot] = key[0];
+        for (size_t word = 0; word < tail(); ++word) bucket[8 + (slot * tail()) + word] = key[1 + word];
+        return Placed::fresh;
+      }
+      bucket += stride();
+      if ((static_cast<size_t>(bucket - table.slots) / stride() & (table.shard_buckets - 1)) == 0) {
+        bucket -= table.shard_buckets * stride();
+      }
+      if (bucket == home) return Placed::no_room;
     }
   }
-  return {count, added};
-}
 
-template <class Compare>
-Inserted insert_any(const Table& table, const uint64_t* keys, size_t count, uint64_t* fresh) {
-  if (table.key_words == 1) return insert_keys<Compare, Shape<1, false>>(table, keys, count, fresh);
-  if (table.tail_words == 0)
-    return insert_keys<Compare, Shape<2, false>>(table, keys, count, fresh);
-  if (table.key_words == 2) return insert_keys<Compare, Shape<2, true>>(table, keys, count, fresh);
-  if (table.key_words == 3) return insert_keys<Compare, Shape<3, true>>(table, keys, count, fresh);
-  return insert_keys<Compare, Shape<0, true>>(table, keys, count, fresh);
-}
+  Table table;
+  Width words;
+};
 
-#ifdef __x86_64__
-[[gnu::target("avx2,bmi2"), gnu::flatten]] Inserted insert_avx2(const Table& table,
-                                                                const uint64_t* keys, size_t count,
-                                                                uint64_t* fresh) {
-  return insert_any<Avx2Compare>(table, keys, count, fresh);
-}
-#endif
+struct Insertion {
+  const Table& table;
+  std::span<const uint64_t> keys;
+  uint32_t* fresh;  // Gets the places of the new keys.
 
-Inserted insert_into(const Table& table, std::span<const uint64_t> keys, uint64_t* fresh,
-                     [[maybe_unused]] bool portable) {
-  const size_t count = keys.size() / table.key_words;
-#ifdef __x86_64__
-  if (!portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
-    return insert_avx2(table, keys.data(), count, fresh);
+  template <class Compare>
+  Inserted run() const {
+    return with_width(table.key_words, [&]<class Width>(Width words) {
+      const size_t count = keys.size() / words;
+      if (words == 1 || (words == 2 && table.tail_words == 0)) {
+        return Inserter<Compare, false, Width>{table, words}.insert(keys.data(), count, fresh);
+      }
+      return Inserter<Compare, true, Width>{table, words}.insert(keys.data(), count, fresh);
+    });
   }
+
+#ifdef __x86_64__
+  [[gnu::target("avx2,bmi,bmi2"), gnu::flatten]] Inserted run_avx2() const { return run<Avx2Compare>(); }
+  [[gnu::target("avx512f,avx512dq,bmi,bmi2"), gnu::flatten]] Inserted run_avx512() const { return run<Avx512Compare>(); }
 #endif
-  return insert_any<PortableCompare>(table, keys.data(), count, fresh);
-}
+
+  Inserted run_fastest([[maybe_unused]] bool portable) const {
+#ifdef __x86_64__
+    if (!portable && __builtin_cpu_supports("bmi2")) {
+      if (__builtin_cpu_supports("avx512dq") && !getenv("NO512")) return run_avx512();
+      if (__builtin_cpu_supports("avx2")) return run_avx2();
+    }
+#endif
+    return run<PortableCompare>();
+  }
+};
 
 // Writes out the keys in some buckets of one shard, `words` wide, and returns where they end.
 uint64_t* read_buckets(const Table& table, uint64_t shard, std::span<const uint64_t> buckets,
@@ -171,41 +181,12 @@ uint64_t* read_buckets(const Table& table, uint64_t shard, std::span<const uint6
   return out;
 }
 
-uint64_t first_shard_of(uint32_t worker, uint32_t workers) {
-  return ((uint64_t{worker} << shard_bits) + workers - 1) / workers;
-}
-
-template <size_t Words>
-void deal_keys(std::span<const uint64_t> keys, size_t any_words, uint64_t** ends, size_t workers,
-               uint64_t factor) {
-  const size_t words = Words != 0 ? Words : any_words;
-  for (const uint64_t* key = keys.data(); key != keys.data() + keys.size(); key += words) {
-    uint64_t*& end =
-        ends[((hash_key(key, words, factor) >> (64 - shard_bits)) * workers) >> shard_bits];
-    end = std::copy_n(key, words, end);
-  }
-}
-
 }  // namespace
 
-void Visited::deal(const KeyList& keys, std::span<KeyList> lists, bool constant_hash) {
-  std::array<uint64_t*, max_workers> ends;
-  for (size_t owner = 0; owner < lists.size(); ++owner)
-    ends[owner] = lists[owner].make_room(keys.size());
-  const size_t words = keys.words();
-  const auto deal_all = words == 1   ? deal_keys<1>
-                        : words == 2 ? deal_keys<2>
-                        : words == 3 ? deal_keys<3>
-                                     : deal_keys<0>;
-  deal_all(keys.all(), words, ends.data(), lists.size(), constant_hash ? 0 : 1);
-  for (size_t owner = 0; owner < lists.size(); ++owner)
-    lists[owner].resize((ends[owner] - lists[owner].data()) / words);
-}
-
 Visited::Visited(Setup setup, uint32_t key_bits) : setup_(std::move(setup)) {
-  table_.first_shard = first_shard_of(setup_.worker, setup_.workers);
+  first_shard_ = Courier::first_shard(setup_.worker, setup_.workers);
   table_.hash_factor = setup_.constant_hash ? 0 : 1;
-  shards_ = first_shard_of(setup_.worker + 1, setup_.workers) - table_.first_shard;
+  shards_ = Courier::first_shard(setup_.worker + 1, setup_.workers) - first_shard_;
   widen(key_bits);
 }
 
@@ -217,42 +198,44 @@ void Visited::widen(uint32_t key_bits) {
   }
 }
 
-void Visited::insert(std::span<const uint64_t> keys, KeyList& fresh) {
-  const size_t words = table_.key_words;
-  while (!keys.empty()) {
-    uint64_t* const room = fresh.make_room(keys.size() / words);
-    const Inserted inserted = insert_into(table_, keys, room, setup_.portable);
-    fresh.resize(fresh.size() + inserted.fresh);
+void Visited::insert(const KeyList& keys, PagedVector<uint32_t>& fresh) {
+  fresh.resize(keys.size());
+  uint32_t* end = fresh.data();
+  for (size_t done = 0; done < keys.size();) {
+    const Inserted inserted = Insertion{table_, keys.range(done, keys.size() - done), end}.run_fastest(setup_.portable);
+    for (size_t index = 0; done != 0 && index < inserted.fresh; ++index) end[index] += done;
+    end += inserted.fresh;
     size_ += inserted.fresh;
-    keys = keys.subspan(inserted.done * words);
-    if (!keys.empty() || 4 * size_ > 3 * slot_count(table_.shard_buckets)) {
+    done += inserted.done;
+    if (done < keys.size() || 4 * size_ > 3 * slot_count(table_.shard_buckets)) {
       rebuild(2 * table_.shard_buckets, table_.tail_words);
     }
   }
+  fresh.resize(end - fresh.data());
 }
 
 void Visited::rebuild(uint64_t shard_buckets, uint64_t tail_words) {
   const uint64_t bytes = slot_count(shard_buckets) * (1 + tail_words) * sizeof(uint64_t);
   setup_.admit(bytes - std::min<uint64_t>(bytes, pages_.bytes()));
-  constexpr size_t buckets_at_once = 256;
   const size_t words = table_.key_words;
-  std::vector<uint64_t> keys(((8 * std::min<size_t>(buckets_at_once, shard_buckets)) + 1) * words);
-  std::vector<uint64_t> ignored(keys.size());
+  const size_t step = std::min<size_t>(256, table_.shard_buckets);
+  std::vector<uint64_t> keys(((8 * step) + 1) * words);
+  std::vector<uint32_t> places(8 * step);
   Pages old_pages = std::exchange(pages_, Pages(bytes));
-  const Table old = table_;
-  table_.slots = pages_.as<uint64_t>();
-  table_.shard_buckets = shard_buckets;
-  table_.tail_words = tail_words;
-
+  const Table old = std::exchange(table_, {.slots = pages_.as<uint64_t>(),
+                                           .first_bucket = first_shard_ * shard_buckets,
+                                           .shard_buckets = shard_buckets,
+                                           .shift = 64U - shard_bits - std::countr_zero(shard_buckets),
+                                           .tail_words = tail_words,
+                                           .key_words = words,
+                                           .hash_factor = table_.hash_factor});
   const size_t stride = 8 * (1 + old.tail_words);
-  const size_t step = std::min<size_t>(buckets_at_once, old.shard_buckets);
   size_t discarded = 0;
   for (size_t bucket = 0; bucket < shards_ * old.shard_buckets; bucket += step) {
-    uint64_t* const end =
-        read_buckets(old, old.first_shard + (bucket / old.shard_buckets),
-                     {old.slots + (bucket * stride), step * stride}, words, keys.data());
-    const Inserted moved = insert_into(table_, {keys.data(), end}, ignored.data(), setup_.portable);
-    CHECK(moved.fresh * words == static_cast<size_t>(end - keys.data()));
+    uint64_t* const end = read_buckets(old, first_shard_ + (bucket / old.shard_buckets),
+                                       {old.slots + (bucket * stride), step * stride}, words, keys.data());
+    const Inserted moved = Insertion{table_, {keys.data(), end}, places.data()}.run_fastest(setup_.portable);
+    CHECK(keys.data() + (moved.fresh * words) == end);
     const size_t read = (bucket + step) * stride * sizeof(uint64_t);
     if (read >= discarded + (2 * huge_page_bytes)) old_pages.discard_front(discarded = read);
   }

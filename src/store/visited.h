@@ -30,24 +30,22 @@ class Visited {
 
   static constexpr size_t max_workers = 256;
 
-  // Appends each key to the list of the worker that owns it.
-  static void deal(const KeyList& keys, std::span<KeyList> lists, bool constant_hash);
-
   Visited(Setup setup, uint32_t key_bits);
 
   // From now on keys have this many bits.
   void widen(uint32_t key_bits);
 
-  // Adds keys that this worker owns, and appends the new ones to `fresh`. Keys come in batches so
+  // Adds keys that this worker owns, and lists the places of the new ones. Keys come in batches so
   // that their cache misses overlap.
-  void insert(std::span<const uint64_t> keys, KeyList& fresh);
+  void insert(const KeyList& keys, PagedVector<uint32_t>& fresh);
 
   uint64_t size() const { return size_; }
 
   struct Table {
     uint64_t* slots = nullptr;
-    uint64_t first_shard = 0;
-    uint64_t shard_buckets = 0;
+    uint64_t first_bucket = 0;   // Among those of all workers, if all had shards of this size.
+    uint64_t shard_buckets = 0;  // A power of two.
+    uint64_t shift = 0;          // Takes a hash to its bucket.
     uint64_t tail_words = 0;  // Stored beside each key's first word.
     uint64_t key_words = 0;
     uint64_t hash_factor = 1;
@@ -58,6 +56,7 @@ class Visited {
   void rebuild(uint64_t shard_buckets, uint64_t tail_words);
 
   Setup setup_;
+  uint64_t first_shard_;
   uint64_t shards_;
   Pages pages_;
   Table table_;
