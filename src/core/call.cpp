@@ -30,16 +30,20 @@ void limit(uint64_t amount, uint64_t most, std::string_view verb, std::string_vi
 
 }  // namespace
 
+// The host's own frames would leave the same bytes on both sides, for the core's next callee to
+// find. So the host works further down, and this small frame covers that with junk.
 template <auto Member, class Result, class... Arguments>
 Result Caller::forward(lockstep_context* context, Arguments... arguments) {
   Caller& caller = *static_cast<Context*>(context)->caller;
-  // The host's own frames would otherwise leave the same bytes on both sides.
   struct Soil {
     Side side;
-    ~Soil() { soil_stack(512, junk_of(side)); }
+    ~Soil() { soil_stack(1536, junk_of(side)); }
   } const soil = {caller.side_};
-  const HostSection section;
-  return (caller.*Member)(arguments...);
+  const auto serve = [](Caller& host, Arguments... given) __attribute__((noinline)) {
+    const HostSection section;
+    return (host.*Member)(given...);
+  };
+  return serve(caller, arguments...);
 }
 
 const lockstep_host Caller::host = {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/junk.h"
 #include "core/runner.h"
 #include "world/judge.h"
 #include "world/linearizability.h"
@@ -93,15 +94,24 @@ std::optional<Failure> Observers::ask(uint16_t index, const lockstep_step& seen,
   WorldView view(system_);
   lockstep_step step = seen;
   step.world = &view;
-  char* const bytes = zone_.hold(system_.parts[history]);
+  const std::string_view before = system_.parts[history];
   bool accepted = false;
-  auto fault = guarded([&] { accepted = property.observe(bytes, &step); });
-  if (!fault && !zone_.margins_intact())
-    fault = {Fault::Kind::crash, "reaches outside its history"};
-  if (!fault)
-    fault = compare_bytes(property.history_type, "its history", zone_.bytes(), zone_.bytes());
+  const auto run = [&](Side side, Zone& zone) {
+    char* const bytes = zone.hold(before);
+    auto fault = guarded([&] {
+      over_junk(side, before.size(), [&] { accepted = property.observe(bytes, &step); });
+    });
+    if (!fault && !zone.margins_intact())
+      fault = {Fault::Kind::crash, "reaches outside its history"};
+    return fault;
+  };
+  // A history is part of the world, so it goes through the determinism gate as a state does.
+  auto fault = run(Side::first, first_);
+  if (!fault && !before.empty()) fault = run(Side::second, second_);
+  if (!fault && !before.empty())
+    fault = compare_bytes(property.history_type, "its history", first_.bytes(), second_.bytes());
   if (fault) return Failure::of_property(system_.model, rank, property.name, *fault);
-  history = system_.parts.blob(zone_.bytes());
+  history = system_.parts.blob(first_.bytes());
   if (accepted) return std::nullopt;
   return Failure{rank, property.name, view.reason()};
 }

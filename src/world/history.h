@@ -28,7 +28,8 @@ class Observers {
   std::optional<Failure> ask(uint16_t property, const lockstep_step& step, Blob& history);
 
   System& system_;
-  Zone zone_{Side::second};
+  Zone first_{Side::first};
+  Zone second_{Side::second};
 };
 
 }  // namespace lockstep

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/text.h"
+#include "core/junk.h"
 #include "core/runner.h"
-#include "core/zone.h"
 
 namespace lockstep {
 namespace {
@@ -132,16 +132,28 @@ class Linearizer {
     return after;
   }
 
+  // What it writes becomes part of the world, so it goes through the determinism gate.
   std::pair<Blob, Blob> perform(Blob object, size_t request) {
+    const auto first = perform_on(Side::first, object, request);
+    const auto second = failure ? first : perform_on(Side::second, object, request);
+    note(compare_bytes(nullptr, "its object", parts_[first.first], parts_[second.first]));
+    note(compare_bytes(system_.model.reply_type, "its reply", parts_[first.second],
+                       parts_[second.second]));
+    return first;
+  }
+
+  std::pair<Blob, Blob> perform_on(Side side, Blob object, size_t request) {
     char* const state = object_.hold(parts_[object]);
     char* const answer = answer_.hold(std::string(system_.model.core.reply.size, '\0'));
     const char* const body = parts_[system_.requests[request].body].data();
-    note(guarded(
-        [&] { property_.sequential->perform(system_.model.settings(), state, body, answer); }));
+    note(guarded([&] {
+      over_junk(side, object_.bytes().size(), [&] {
+        property_.sequential->perform(system_.model.settings(), state, body, answer);
+      });
+    }));
     if (!object_.margins_intact() || !answer_.margins_intact()) {
       note(Fault{Fault::Kind::crash, "reaches outside its object or its reply"});
     }
-    note(compare_bytes(system_.model.reply_type, "its reply", answer_.bytes(), answer_.bytes()));
     return {parts_.blob(object_.bytes()), parts_.blob(answer_.bytes())};
   }
 
