@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/loading.h"
 #include "cli/terminal.h"
+#include "report/report.h"
 #include "search/verify.h"
 #include "world/failure.h"
 
@@ -16,6 +17,14 @@ struct Trial {
   std::string words;
 };
 
+LoadedModel load_with(const Project& project, const PlantedBug& bug, bool sanitize) {
+  try {
+    return {project, {bug.name, sanitize}};
+  } catch (const Error& error) {
+    throw Error(fmt::format("with the planted bug `{}`: {}", bug.name, error.what()));
+  }
+}
+
 // A bug counts as caught only if its own property fails, for a reason other than vacuity, and holds
 // under the same budgets without the bug.
 Trial try_bug(const Project& project, const PlantedBug& bug, const LoadedModel& shipped,
@@ -23,11 +32,10 @@ Trial try_bug(const Project& project, const PlantedBug& bug, const LoadedModel& 
   Request request = arguments.request;
   request.options = project.options;
   request.options.override_with(bug.options);
-  if (!is_built_in_property(bug.caught_by) && bug.caught_by != "purity")
-    request.options.properties = {bug.caught_by};
+  if (!is_built_in_property(bug.caught_by)) request.options.properties = {bug.caught_by};
   const auto check = [&](const lockstep_model& model) { return check_model(model, request); };
 
-  const Outcome found = LoadedModel(project, {bug.name, arguments.build.sanitize}).run(check);
+  const Outcome found = load_with(project, bug, arguments.build.sanitize).run(check);
   if (found.verdict == Verdict::pass) {
     return {Verdict::violation, fmt::format("survives: `{}` holds in all {}", bug.caught_by,
                                             counted(found.states, "state"))};
@@ -38,8 +46,8 @@ Trial try_bug(const Project& project, const PlantedBug& bug, const LoadedModel& 
     return property.standing == Standing::vacuous && property.kind != "witness";
   });
   if (found.violated != bug.caught_by || vacuous) {
-    return {Verdict::violation, fmt::format("is not caught by `{}`; instead `{}` fails: {}",
-                                            bug.caught_by, found.violated, found.reason)};
+    return {Verdict::violation,
+            fmt::format("is not caught by `{}`; what fails is {}", bug.caught_by, cause_of(found))};
   }
   const Outcome control = shipped.run(check);
   if (control.verdict == Verdict::violation) {

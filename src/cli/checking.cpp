@@ -7,7 +7,6 @@
 #include "cli/terminal.h"
 #include "object/gate.h"
 #include "search/verify.h"
-#include "trace/replay.h"
 
 namespace lockstep {
 namespace {
@@ -78,9 +77,7 @@ int run_replay(Arguments& arguments) {
     throw Error("replay needs the model and then the trace: lockstep replay INPUT TRACE");
   const SavedTrace trace = read_trace(arguments.inputs.back());
   arguments.inputs.pop_back();
-  Outcome outcome =
-      LoadedModel(read_project(arguments.inputs), arguments.build)
-          .run([&](const lockstep_model& model) { return replay_trace(model, trace); });
+  Outcome outcome = LoadedModel(read_project(arguments.inputs), arguments.build).replay(trace);
   if (!trace.bug.empty() && trace.bug != outcome.bug) {
     outcome.notes.push_back(fmt::format(
         "the trace was found with --bug {}, which this build does not have", trace.bug));

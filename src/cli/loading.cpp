@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/resources.h"
 #include "object/gate.h"
+#include "trace/replay.h"
 
 namespace lockstep {
 namespace {
@@ -45,8 +46,7 @@ void ensure_sanitizer_runtime(char** argv) {
   throw Error(fmt::format("cannot restart with the sanitizer's runtime: {}", std::strerror(errno)));
 }
 
-LoadedModel::LoadedModel(const Project& project, const BuildOptions& options)
-    : bug_(options.bug.value_or("")) {
+LoadedModel::LoadedModel(const Project& project, const BuildOptions& options) : options_(options) {
   const Stopwatch watch;
   // The gate judges the code that ships. Instrumented code could never pass it.
   Build build = build_project(project, {options.bug});
@@ -63,8 +63,8 @@ LoadedModel::LoadedModel(const Project& project, const BuildOptions& options)
   }
   const std::string symbol = model_symbol(build.library);
   if (!gate.impurities.empty()) {
-    std::fputs(to_text(gate).c_str(), stderr);
-    impurity_ = summary_of(gate.impurities.front());
+    impurities_ = gate.impurities;
+    build_seconds_ = watch.seconds();
     return;
   }
   warnings = gate.not_inspected;
@@ -77,13 +77,22 @@ LoadedModel::LoadedModel(const Project& project, const BuildOptions& options)
 }
 
 Outcome LoadedModel::run(const std::function<Outcome(const lockstep_model&)>& check) const {
-  Outcome outcome =
-      model_ != nullptr ? check(*model_) : Outcome{Verdict::violation, "purity", impurity_};
-  outcome.bug = bug_;
+  Outcome outcome = model_ != nullptr
+                        ? check(*model_)
+                        : Outcome{Verdict::violation, "purity", summary_of(impurities_.front())};
+  outcome.bug = options_.bug.value_or("");
+  outcome.sanitized = options_.sanitize;
+  outcome.impurities = impurities_;
   outcome.object_sha256 = sha256_;
   outcome.build_seconds = build_seconds_;
   outcome.gate_seconds += gate_seconds_;
   return outcome;
+}
+
+Outcome LoadedModel::replay(const SavedTrace& trace) const {
+  if (model_ == nullptr)
+    throw Error("the model fails the purity gate\n" + to_text(GateReport{impurities_}));
+  return run([&](const lockstep_model& model) { return replay_trace(model, trace); });
 }
 
 }  // namespace lockstep

@@ -8,6 +8,7 @@
 
 #include "project/project.h"
 #include "search/outcome.h"
+#include "trace/trace_file.h"
 
 namespace lockstep {
 
@@ -22,12 +23,15 @@ class LoadedModel {
   // The outcome of `check` on the model, or else that of the gate, with how the model was built.
   Outcome run(const std::function<Outcome(const lockstep_model&)>& check) const;
 
+  // Throws an Error for an impure model, whose failure would look like the trace's.
+  Outcome replay(const SavedTrace& trace) const;
+
   std::vector<std::string> warnings;
 
  private:
   const lockstep_model* model_ = nullptr;
-  std::string impurity_;
-  std::string bug_;
+  std::vector<GateFinding> impurities_;
+  BuildOptions options_;
   std::string sha256_;
   double build_seconds_ = 0;
   double gate_seconds_ = 0;

@@ -24,7 +24,11 @@ class Command {
 
   void value(const std::string& flag, const char* type, const char* help,
              const std::function<void(const std::string&)>& take) {
-    app_.add_option_function<std::string>(flag, take, help)->type_name(type);
+    const auto take_once = [flag, take](const std::vector<std::string>& given) {
+      if (given.size() > 1) throw Error(fmt::format("`{}` is given twice", flag));
+      take(given.front());
+    };
+    values(flag, type, help, take_once);
   }
 
   void key(const std::string& name, const char* type, const char* help) {
@@ -37,12 +41,8 @@ class Command {
 
   void repeated(const char* flag, const char* type, const char* help,
                 const std::function<void(const std::string&)>& take) {
-    const auto take_all = [take](const std::vector<std::string>& values) {
-      std::ranges::for_each(values, take);
-    };
-    app_.add_option_function<std::vector<std::string>>(flag, take_all, help)
-        ->type_name(type)
-        ->allow_extra_args(false);
+    values(flag, type, help,
+           [take](const std::vector<std::string>& given) { std::ranges::for_each(given, take); });
   }
 
   Command& environment() {
@@ -124,6 +124,15 @@ class Command {
   }
 
  private:
+  void values(const std::string& flag, const char* type, const char* help,
+              const std::function<void(const std::vector<std::string>&)>& take) {
+    app_.add_option_function<std::vector<std::string>>(flag, take, help)
+        ->type_name(type)
+        ->expected(1)
+        ->allow_extra_args(false)
+        ->take_all();
+  }
+
   CLI::App& app_;
   Arguments& arguments_;
 };
@@ -148,7 +157,8 @@ void declare_commands(CLI::App& program, Arguments& arguments) {
       .reports();
   command("replay", "Run a saved trace through the real code", model_and_trace).build().reports();
   command("keep", "Make a saved trace a regression test", model_and_trace)
-      .text("--name", "NAME", "The test's name (default: the trace's)", arguments.name);
+      .text("--name", "NAME", "The test's name (default: the trace's)", arguments.name)
+      .sanitize();
   command("test", "Replay the regression tests", model).build();
   command("bugs", "Require each planted bug to be caught by its property", model)
       .limits()
@@ -185,6 +195,9 @@ int run(int argc, char** argv, Arguments& arguments) {
     program.parse(argc, argv);
   } catch (const CLI::Success& help) {
     return program.exit(help);
+  } catch (const CLI::ArgumentMismatch& mismatch) {
+    const std::string_view words = mismatch.what();
+    throw Error(fmt::format("`{}` needs a value", words.substr(0, words.find(':'))));
   }
   refuse_leftovers(program);
   const std::string name = program.get_subcommands().front()->get_name();

@@ -8,12 +8,22 @@
 #include "cli/commands.h"
 #include "cli/loading.h"
 #include "cli/terminal.h"
-#include "trace/replay.h"
+#include "report/report.h"
 
 namespace lockstep {
 namespace {
 
 std::filesystem::path folder_of(const Project& project) { return project.folder / "regressions"; }
+
+// A fix often makes a trace impossible, by not sending some message, so that counts as a pass. A
+// replay that a limit cuts short does not.
+bool passes(const Outcome& replay) { return replay.verdict == Verdict::pass || replay.diverged; }
+
+std::string words_for(const Outcome& replay) {
+  if (replay.verdict == Verdict::pass) return "runs to its end and nothing fails";
+  if (replay.verdict == Verdict::violation) return "fails: " + cause_of(replay);
+  return (replay.diverged ? "cannot happen now: " : "is undecided: ") + replay.reason;
+}
 
 }  // namespace
 
@@ -30,18 +40,14 @@ int run_keep(Arguments& arguments) {
   const std::filesystem::path target = folder_of(project) / (name + ".json");
   if (exists(target)) throw Error(fmt::format("{} exists; choose another --name", target.string()));
   // A trace of some other model is refused now, and not by every later test.
-  const Outcome now = LoadedModel(project, {}).run([&](const lockstep_model& model) {
-    return replay_trace(model, trace);
-  });
+  const Outcome now = LoadedModel(project, arguments.build).replay(trace);
   create_directories(target.parent_path());
   write_file(target, read_file(source));
   print(fmt::format("kept as {}; `lockstep test` replays it, and it {} now\n",
-                    proximate(target).string(),
-                    now.verdict == Verdict::violation ? "fails" : "passes"));
+                    proximate(target).string(), passes(now) ? "passes" : "fails"));
   return 0;
 }
 
-// A fix often makes a trace impossible, by not sending some message, so that counts as a pass.
 int run_test(Arguments& arguments) {
   const Project project = read_project(arguments.inputs);
   std::set<std::filesystem::path> files;
@@ -56,16 +62,10 @@ int run_test(Arguments& arguments) {
   const LoadedModel loaded(project, arguments.build);
   size_t failed = 0;
   for (const auto& file : files) {
-    const Outcome outcome = loaded.run(
-        [&](const lockstep_model& model) { return replay_trace(model, read_trace(file)); });
-    const bool fails = outcome.verdict == Verdict::violation;
-    failed += fails ? 1 : 0;
-    const std::string words = fails ? fmt::format("fails: {}: {}", outcome.violated, outcome.reason)
-                              : outcome.verdict == Verdict::pass
-                                  ? "runs to its end and nothing fails"
-                                  : "cannot happen now: " + outcome.reason;
-    print(
-        fmt::format("  {} {}\n", fails ? "✗" : "✓", printable(file.stem().string() + " " + words)));
+    const Outcome outcome = loaded.replay(read_trace(file));
+    failed += passes(outcome) ? 0 : 1;
+    print(fmt::format("  {} {}\n", passes(outcome) ? "✓" : "✗",
+                      printable(file.stem().string() + " " + words_for(outcome))));
   }
   print(fmt::format("{} passed, {} failed\n", files.size() - failed, failed));
   return failed == 0 ? 0 : 1;

@@ -1,9 +1,13 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
 #include <vector>
 
+#include "core/breakpoints.h"
+#include "core/flow.h"
 #include "core/model.h"
 
 namespace lockstep {
@@ -17,26 +21,28 @@ struct LinesReached {
 // "paxos.c:41, 57-59; log.c:12". Past thirty places it gives a count.
 std::string line_list(const std::vector<SourceLine>& lines);
 
-// Finds the source lines of a core that never run, on the very code that ships. Each statement
-// starts with a breakpoint that removes itself when it is hit, so a line costs one signal in the
-// whole search. Needs a Containment; make and destroy it while no thread runs the core.
+// Finds the source lines of a core that never run. Optimised code blurs its lines, and where it
+// leaves doubt a line is not reported. Needs what Breakpoints need.
 class LineCoverage {
  public:
   explicit LineCoverage(const Model& model);
-  ~LineCoverage();
-  LineCoverage(const LineCoverage&) = delete;
-  LineCoverage& operator=(const LineCoverage&) = delete;
 
   LinesReached result() const;
 
  private:
-  static bool on_trap(void* context);
-  bool protect(int protection) const;
+  // The statements of each compiled function.
+  using Bodies = std::map<const void*, std::vector<LineStart>>;
 
-  std::vector<LineStart> starts_;       // By address.
-  std::vector<uint8_t*> addresses_;     // The distinct ones, in order...
-  std::vector<uint8_t> originals_;      // ...the bytes that were there...
-  std::vector<std::atomic<bool>> hit_;  // ...and whether they ran.
+  std::set<SourceLine> reached_lines() const;
+  std::set<SourceLine> lines_of_idle(const Bodies& bodies,
+                                     const std::set<SourceLine>& reached) const;
+  // Of the instructions in the blocks whose first is wanted.
+  std::set<std::string> places_in(const std::function<bool(const void*)>& wanted) const;
+
+  const Model& model_;
+  std::vector<LineStart> starts_;  // By address.
+  Flow flow_;
+  Breakpoints breakpoints_;
 };
 
 }  // namespace lockstep

@@ -82,7 +82,7 @@ Model::Model(const lockstep_model& descriptor, const Options& options)
   if (has_nodes()) nodes = options.nodes.value_or(core.nodes != 0 ? core.nodes : 3);
   require(nodes <= max_nodes,
           fmt::format("{} nodes are too many; the limit is {}", nodes, max_nodes));
-  assign_roles();
+  for (uint32_t node = 0; node < nodes; ++node) role_indices_.push_back(ask_role(node));
 }
 
 TypeRef Model::type_of(const lockstep_type& type, const char* what) const {
@@ -173,20 +173,17 @@ void Model::fill_settings(const Options& options) {
   CHECK(mprotect(settings_.as<void>(), settings_.bytes(), PROT_READ) == 0);
 }
 
-void Model::assign_roles() {
-  for (uint32_t node = 0; node < nodes; ++node) {
-    auto index = std::min<uint32_t>(node, roles.size() - 1);
-    if (has_nodes() && core.role_of != nullptr) {
-      const lockstep_context asking = context(nullptr, node);
-      if (const auto fault = guarded([&] { index = core.role_of(&asking); })) {
-        throw Error("`role_of` " + describe(*fault));
-      }
+uint32_t Model::ask_role(uint32_t node) const {
+  auto index = std::min<uint32_t>(node, roles.size() - 1);
+  if (has_nodes() && core.role_of != nullptr) {
+    const lockstep_context asking = context(nullptr, node);
+    if (const auto fault = guarded([&] { index = core.role_of(&asking); })) {
+      throw Error("`role_of` " + describe(*fault));
     }
-    require(index < roles.size(),
-            fmt::format("`role_of` gives node {} role {}, but the core has {}", node, index,
-                        counted(roles.size(), "role")));
-    role_indices_.push_back(index);
   }
+  require(index < roles.size(), fmt::format("`role_of` gives node {} role {}, but the core has {}",
+                                            node, index, counted(roles.size(), "role")));
+  return index;
 }
 
 std::string Model::describe(const Fault& fault) const {

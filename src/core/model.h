@@ -43,6 +43,9 @@ class Model {
     return {host, settings(), node, nodes};
   }
 
+  // Asks the core, where `role_index` remembers.
+  uint32_t ask_role(uint32_t node) const;
+
   // The fault's words, and where in the user's source it happened.
   std::string describe(const Fault& fault) const;
 
@@ -64,7 +67,6 @@ class Model {
   void read_shape();
   void read_properties();
   void fill_settings(const Options& options);
-  void assign_roles();
 
   Pages settings_;  // Read-only, so that a write to it faults.
   std::vector<uint32_t> role_indices_;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "core/guard.h"
 
 namespace lockstep {
@@ -17,13 +18,15 @@ void on_report(const char* /*text*/) {
   if (!in_guarded_call()) return;
   condemn(Fault::Kind::sanitizer,
           fmt::format(
-              "{} {} bytes that it does not own (AddressSanitizer: {})",
+              "{} {} that it does not own (AddressSanitizer: {})",
               runtime_function<int()>("__asan_get_report_access_type")() != 0 ? "writes" : "reads",
-              runtime_function<size_t()>("__asan_get_report_access_size")(),
+              counted(runtime_function<size_t()>("__asan_get_report_access_size")(), "byte"),
               runtime_function<const char*()>("__asan_get_report_description")()));
 }
 
 }  // namespace
+
+bool has_sanitizer() { return runtime_function<void()>("__asan_init") != nullptr; }
 
 void listen_to_sanitizer() {
   if (auto* listen =

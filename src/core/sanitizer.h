@@ -4,6 +4,9 @@
 
 namespace lockstep {
 
+// Whether AddressSanitizer's runtime is in this process.
+bool has_sanitizer();
+
 // These do nothing unless AddressSanitizer's runtime is in the process.
 
 // Turns a report made during a guarded call into that call's fault.

@@ -10,6 +10,9 @@ namespace lockstep {
 // For people. Its last line gives the verdict.
 std::string report_text(const Outcome& outcome, bool colour);
 
+// "agreement: two values were chosen", or whichever half there is.
+std::string cause_of(const Outcome& outcome);
+
 // For scripts: one object, on one line.
 std::string report_json(const Outcome& outcome);
 

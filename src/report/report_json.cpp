@@ -11,8 +11,7 @@ const char* verdict_name(const Outcome& outcome) {
   if (outcome.verdict == Verdict::pass && outcome.mode == Mode::simulation)
     return "no_violation_found";
   if (outcome.verdict == Verdict::pass && outcome.mode == Mode::replay) return "not_reproduced";
-  if (outcome.verdict == Verdict::incomplete && outcome.mode == Mode::replay)
-    return "no_longer_applies";
+  if (outcome.diverged) return "no_longer_applies";
   return std::array{"pass", "violation", "incomplete", "error"}.at(
       static_cast<size_t>(outcome.verdict));
 }
@@ -40,6 +39,14 @@ std::string report_json(const Outcome& outcome) {
   Json missed = Json::array();
   for (const auto& [file, line] : outcome.missed_lines)
     missed.push_back({{"file", file}, {"line", line}});
+  Json impurities = Json::array();
+  for (const auto& [object, function, place, problem, fix] : outcome.impurities) {
+    impurities.push_back({{"object", object},
+                          {"function", or_null(function)},
+                          {"place", or_null(place)},
+                          {"problem", problem},
+                          {"fix", fix}});
+  }
   std::vector<std::string> notes = outcome.trace.notes;
   notes.insert(notes.end(), outcome.notes.begin(), outcome.notes.end());
   report.update(
@@ -53,6 +60,7 @@ std::string report_json(const Outcome& outcome) {
         {{"never_seen", outcome.never_seen},
          {"lines", outcome.line_count},
          {"missed_lines", missed}}},
+       {"impurities", impurities},
        {"growth", outcome.growth},
        {"warnings", outcome.warnings},
        {"notes", notes},

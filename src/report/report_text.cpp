@@ -120,12 +120,11 @@ void write_trace(Page& page, const Outcome& outcome) {
   const size_t count = trace.steps.size();
   page.gap();
   if (count != 0) {
-    const bool shortest = outcome.mode == Mode::search && outcome.assumptions.empty();
     const bool refutes = outcome.verdict == Verdict::violation;
     page.line(Ink::bold, fmt::format("{} ({}):",
-                                     !refutes   ? "Trace"
-                                     : shortest ? "Shortest counterexample"
-                                                : "Counterexample",
+                                     !refutes         ? "Trace"
+                                     : trace.shortest ? "Shortest counterexample"
+                                                      : "Counterexample",
                                      counted(count, "step")));
   }
   for (size_t index = 0; index < count; ++index) {
@@ -192,9 +191,7 @@ void write_verdict(Page& page, const Outcome& outcome) {
   const auto by_mode = [&](const char* search, const char* simulation, const char* replay) {
     return std::array{search, simulation, replay}.at(static_cast<size_t>(outcome.mode));
   };
-  const std::string cause = outcome.violated +
-                            (outcome.violated.empty() || outcome.reason.empty() ? "" : ": ") +
-                            outcome.reason;
+  const std::string cause = cause_of(outcome);
   const size_t count = outcome.properties.size();
   if (outcome.verdict == Verdict::violation) {
     page.line(Ink::red,
@@ -203,7 +200,8 @@ void write_verdict(Page& page, const Outcome& outcome) {
   } else if (outcome.verdict == Verdict::incomplete) {
     page.line(Ink::yellow, fmt::format("{}: {}",
                                        by_mode("VERIFY INCOMPLETE", "SIMULATE INCOMPLETE",
-                                               "REPLAY NO LONGER APPLIES"),
+                                               outcome.diverged ? "REPLAY NO LONGER APPLIES"
+                                                                : "REPLAY INCOMPLETE"),
                                        cause));
   } else if (outcome.mode == Mode::search) {
     page.line(Ink::green, fmt::format("VERIFY OK: {} within these bounds",
@@ -217,6 +215,11 @@ void write_verdict(Page& page, const Outcome& outcome) {
 
 }  // namespace
 
+std::string cause_of(const Outcome& outcome) {
+  const bool both = !outcome.violated.empty() && !outcome.reason.empty();
+  return outcome.violated + (both ? ": " : "") + outcome.reason;
+}
+
 std::string report_text(const Outcome& outcome, bool colour) {
   if (outcome.verdict == Verdict::error) return fmt::format("error: {}\n", outcome.reason);
   Page page(colour);
@@ -226,13 +229,15 @@ std::string report_text(const Outcome& outcome, bool colour) {
   }
   if (!outcome.object_sha256.empty())
     page.line(Ink::faint, "object SHA-256 " + outcome.object_sha256);
+  page.gap();
+  if (!outcome.impurities.empty()) page.text += to_text(GateReport{outcome.impurities});
   write_trace(page, outcome);
   if (outcome.mode != Mode::replay) write_properties(page, outcome);
   page.list("Liveness assumes:", outcome.assumptions);
   page.list("Still growing:", outcome.growth);
   page.gap();
   if (outcome.options.nodes && !outcome.never_seen.empty())
-    page.line(Ink::plain, "note: no world has " + joined(outcome.never_seen));
+    page.line(Ink::plain, "note: events never delivered: " + joined(outcome.never_seen));
   for (const std::string& note : outcome.notes) page.line(Ink::plain, "note: " + note);
   for (const std::string& warning : outcome.warnings) page.line(Ink::yellow, "warning: " + warning);
   page.gap();

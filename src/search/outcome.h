@@ -8,6 +8,7 @@
 
 #include "base/options.h"
 #include "object/debug_info.h"
+#include "object/gate.h"
 #include "schema/value.h"
 
 namespace lockstep {
@@ -16,7 +17,7 @@ namespace lockstep {
 enum class Verdict : uint8_t { pass = 0, violation = 1, incomplete = 2, error = 3 };
 
 // Only a search can say that a property holds. In a simulation `pass` means that nothing was found.
-// In a replay it means that the bug is gone, and `incomplete` that the trace no longer applies.
+// In a replay it means that the bug is gone.
 enum class Mode : uint8_t { search, simulation, replay };
 
 enum class Standing : uint8_t {
@@ -46,6 +47,7 @@ struct Trace {
   // In a lasso, the index of the step whose world the last one repeats.
   std::optional<size_t> loop_start;
   std::vector<std::string> notes;  // Such as why the loop is fair.
+  bool shortest = false;           // No shorter one leads to this failure.
 };
 
 // All that a run found. Text, JSON and the exit code are made from this and nothing else.
@@ -62,6 +64,7 @@ struct Outcome {
   std::string model;
   Options options;  // With nothing left unsaid.
   Mode mode = Mode::search;
+  bool diverged = false;  // A replay is `incomplete` because the trace no longer applies.
   uint64_t walks = 0;
   uint64_t seed = 0;
   uint32_t workers = 0;
@@ -75,7 +78,9 @@ struct Outcome {
 
   // Known only to whoever built the model.
   std::string bug;
+  bool sanitized = false;
   std::string object_sha256;
+  std::vector<GateFinding> impurities;
   double build_seconds = 0;
   double search_seconds = 0;
   double gate_seconds = 0;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "search/engine.h"
 #include "search/shrink.h"
+#include "search/vacuity.h"
 #include "search/verdict.h"
 
 namespace lockstep {
@@ -157,7 +158,9 @@ Outcome simulate_model(const lockstep_model& model, const Request& request, cons
   const Containment containment;
   Limits limits(request);
   System system(model, request.options, request.tuning.constant_hash);
-  Outcome outcome = {.mode = Mode::simulation, .seed = walks.seed};
+  Outcome outcome = {.mode = Mode::simulation,
+                     .seed = walks.seed,
+                     .notes = unused_budgets(system, request.options)};
   Evidence evidence;
   for (const Property* property : system.properties) {
     if (needs_graph(*property) && std::ranges::count(required, property->name) != 0) {

@@ -31,23 +31,37 @@ std::optional<std::string> why_vacuous(const System& system, const Explored& exp
 
 std::vector<std::string> never_seen(const System& system) {
   const Model& model = system.model;
-  std::vector<std::string> lines;
+  std::vector<std::string> names;
   for (size_t action = 0; action < model.actions.size(); ++action) {
-    if (!system.actions_taken[action])
-      lines.push_back(fmt::format("action `{}`", model.actions[action].name));
+    if (!system.actions_taken[action]) names.emplace_back(model.actions[action].name);
   }
   static constexpr std::array<const char*, 7> kinds = {"",        "start",   "message", "timer",
                                                        "written", "request", "reset"};
-  for (size_t role = 0; model.has_nodes() && role < model.roles.size(); ++role) {
-    for (size_t kind = LOCKSTEP_START; kind < kinds.size(); ++kind) {
-      if ((system.events_seen[role] >> kind & 1) != 0) continue;
-      lines.push_back(
-          model.roles.size() == 1
-              ? fmt::format("`{}` events", kinds.at(kind))
-              : fmt::format("`{}` events of role {}", kinds.at(kind), model.roles[role].name));
+  for (size_t kind = LOCKSTEP_START; model.has_nodes() && kind < kinds.size(); ++kind) {
+    std::vector<std::string> roles;
+    for (size_t role = 0; role < model.roles.size(); ++role) {
+      if ((system.events_seen[role] >> kind & 1) == 0) roles.emplace_back(model.roles[role].name);
+    }
+    if (roles.size() == model.roles.size()) {
+      names.emplace_back(kinds.at(kind));
+    } else if (!roles.empty()) {
+      names.push_back(fmt::format("{} (to {})", kinds.at(kind), joined(roles, " or ")));
     }
   }
-  return lines;
+  return names;
+}
+
+std::vector<std::string> unused_budgets(const System& system, const Options& asked) {
+  const Environment& environment = system.environment;
+  std::vector<std::string> notes;
+  const auto compare = [&](const char* key, const auto& wanted, uint32_t used) {
+    if (wanted.value_or(0) > used)
+      notes.push_back(
+          fmt::format("`{}` has no effect on a {} network", key, name_of(environment.network)));
+  };
+  compare("drops", asked.drops, environment.budget.drops);
+  compare("dups", asked.dups, environment.budget.dups);
+  return notes;
 }
 
 }  // namespace lockstep

@@ -17,4 +17,7 @@ std::optional<std::string> why_vacuous(const System& system, const Explored& exp
 // The kinds of event that each role never got, or the actions that were never possible.
 std::vector<std::string> never_seen(const System& system);
 
+// A note for each budget that was asked for, and that the network cannot spend.
+std::vector<std::string> unused_budgets(const System& system, const Options& asked);
+
 }  // namespace lockstep

@@ -52,7 +52,10 @@ void conclude(const System& system, const Evidence& evidence, Outcome& outcome) 
   if (failure && !failure->is_limit()) {
     outcome.verdict = Verdict::violation;
     outcome.violated = failure->name;
-    outcome.reason = failure->reason;
+    outcome.reason = !failure->reason.empty() ? failure->reason
+                     : failure->rank.stage == Rank::Stage::edge
+                         ? "it does not allow the last step"
+                         : "it does not hold in the last world";
   } else if (failure || !evidence.cut.empty()) {
     outcome.verdict = Verdict::incomplete;
     outcome.reason = failure ? failure->reason : evidence.cut;

@@ -74,7 +74,6 @@ void search(Engine& engine, Evidence& evidence, Outcome& outcome) {
   System& system = engine.system;
   const bool liveness =
       std::ranges::any_of(system.properties, [](auto* property) { return needs_graph(*property); });
-  if (liveness) outcome.assumptions = liveness_assumptions(system);
   Explored explored = explore(engine, liveness);
   outcome.states = explored.states;
   outcome.transitions = explored.transitions;
@@ -85,9 +84,10 @@ void search(Engine& engine, Evidence& evidence, Outcome& outcome) {
   if (explored.culprits.rank) {
     explain_failure(engine, explored, evidence);
   } else if (explored.exhaustive) {
+    if (liveness) outcome.assumptions = liveness_assumptions(system);
     outcome.never_seen = never_seen(system);
     if (!system.model.has_nodes() && !outcome.never_seen.empty()) {
-      outcome.warnings.push_back("no world allows " + joined(outcome.never_seen));
+      outcome.warnings.push_back("actions that are never possible: " + joined(outcome.never_seen));
     }
     judge_finished(engine, explored, evidence);
   } else {
@@ -111,11 +111,9 @@ Outcome check_model(const lockstep_model& model, const Request& request) {
   System system(model, request.options, request.tuning.constant_hash);
   std::optional<LineCoverage> coverage;
   if (request.line_coverage) coverage.emplace(system.model);
-  // Asked again, so that the lines of `requests` count as reached.
-  if (coverage && model.core->requests != nullptr)
-    Runner(system.model).run({.entry = Call::Entry::requests});
 
-  Outcome outcome = {.warnings = request.warnings};
+  Outcome outcome = {.notes = unused_budgets(system, request.options),
+                     .warnings = request.warnings};
   Evidence evidence = {.strict = request.strict,
                        .standings = std::vector<Standing>(system.properties.size())};
   const std::vector<Move> starts = Machine(system).starts();
@@ -140,6 +138,8 @@ Outcome check_model(const lockstep_model& model, const Request& request) {
           "source lines were not measured; that needs an object built with -g, on x86-64");
   }
   conclude(system, evidence, outcome);
+  // What a finished search refutes is liveness, whose counterexamples are only short.
+  outcome.trace.shortest = !evidence.exhaustive;
   outcome.search_seconds = limits.seconds();
   return outcome;
 }

@@ -12,7 +12,7 @@ using Json = nlohmann::ordered_json;
 
 Json steps_json(const Trace& trace);
 
-// Adds the keys that say what was searched: model, bug, object_sha256, environment and settings.
+// Adds the keys that say what was searched: the model, its build, environment and settings.
 void add_setup(const Outcome& outcome, Json& object);
 
 // Bytes that are not UTF-8 become U+FFFD.

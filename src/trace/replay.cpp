@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/resources.h"
+#include "core/sanitizer.h"
 #include "search/verdict.h"
 #include "world/describe.h"
 #include "world/fairness.h"
@@ -39,6 +40,8 @@ Options options_for(const lockstep_model& descriptor, const SavedTrace& trace) {
   const std::string name = Model(descriptor, {}).name;
   if (name != trace.model)
     throw Error(fmt::format("the trace is of model `{}`, but this is `{}`", trace.model, name));
+  if (trace.sanitized && !has_sanitizer())
+    throw Error("the trace was found with --sanitize, and without that its failure may go unseen");
   Options options = trace.options;
   if (std::ranges::count(options.properties, trace.violated) != 0) {
     options.properties = {trace.violated};
@@ -50,7 +53,8 @@ Options options_for(const lockstep_model& descriptor, const SavedTrace& trace) {
   return options;
 }
 
-void judge_liveness(Machine& machine, const SavedTrace& trace, Evidence& evidence) {
+// Returns why the trace no longer applies, or nothing.
+std::string judge_liveness(Machine& machine, const SavedTrace& trace, Evidence& evidence) {
   Execution& execution = evidence.execution;
   execution.loop_start = trace.loop_start;
   try {
@@ -61,8 +65,9 @@ void judge_liveness(Machine& machine, const SavedTrace& trace, Evidence& evidenc
   if (!evidence.failure && trace.loop_start &&
       execution.moves[*trace.loop_start].to != execution.world()) {
     execution.loop_start.reset();
-    evidence.cut = "the loop does not come back to the world where it began";
+    return "the loop does not come back to the world where it began";
   }
+  return "";
 }
 
 }  // namespace
@@ -74,7 +79,8 @@ Outcome replay_trace(const lockstep_model& model, const SavedTrace& trace) {
   Machine machine(system);
   Player player(machine);
   Evidence evidence = {.standings = std::vector<Standing>(system.properties.size())};
-  for (size_t index = 0; index < trace.steps.size() && !player.failure && evidence.cut.empty();
+  std::string divergence;
+  for (size_t index = 0; index < trace.steps.size() && !player.failure && divergence.empty();
        ++index) {
     const SavedTrace::Step& step = trace.steps[index];
     if (!player.play(
@@ -82,20 +88,28 @@ Outcome replay_trace(const lockstep_model& model, const SavedTrace& trace) {
             [&](const Move& move) {
               return same_content(step.action, move_value(system, move));
             })) {
-      evidence.cut = fmt::format("step {} is not possible: {}", index + 1, step.words);
+      divergence = fmt::format("step {} is not possible: {}", index + 1, step.words);
     }
   }
   evidence.failure = std::move(player.failure);
   evidence.execution = std::move(player.execution);
-  const bool played = !evidence.failure && evidence.cut.empty();
+  const bool played = !evidence.failure && divergence.empty();
   if (played && !system.properties.empty() && trace.violated == system.properties.front()->name &&
       needs_graph(*system.properties.front())) {
-    judge_liveness(machine, trace, evidence);
+    divergence = judge_liveness(machine, trace, evidence);
   }
   evidence.exhaustive = played;
+  if (!divergence.empty()) evidence.cut = divergence;
 
-  Outcome outcome = {.depth = evidence.execution.moves.size(), .mode = Mode::replay, .workers = 1};
+  Outcome outcome = {.depth = evidence.execution.moves.size(),
+                     .mode = Mode::replay,
+                     .diverged = !divergence.empty(),
+                     .workers = 1};
   conclude(system, evidence, outcome);
+  if (outcome.verdict == Verdict::violation && !trace.violated.empty() &&
+      outcome.violated != trace.violated)
+    outcome.notes.push_back(
+        fmt::format("this is another failure than the trace's own, `{}`", trace.violated));
   outcome.search_seconds = watch.seconds();
   return outcome;
 }

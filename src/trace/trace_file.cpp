@@ -76,7 +76,7 @@ SavedTrace parse_trace(const Json& json) {
                             version.dump(), trace_format_version));
   }
   SavedTrace trace = {text_field(json, "model"), text_field(json, "bug"),
-                      text_field(json, "violated")};
+                      text_field(json, "violated"), field(json, "sanitized", &Json::is_boolean)};
   for (const auto& item : field(json, "environment", &Json::is_object).items()) {
     trace.options.set(item.key(), value_of(item.value()).text);
   }
@@ -122,6 +122,7 @@ Json steps_json(const Trace& trace) {
 void add_setup(const Outcome& outcome, Json& object) {
   object["model"] = outcome.model;
   object["bug"] = outcome.bug;
+  object["sanitized"] = outcome.sanitized;
   object["object_sha256"] = outcome.object_sha256;
   const Options& options = outcome.options;
   Json environment = Json::object();

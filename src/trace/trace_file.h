@@ -21,6 +21,7 @@ struct SavedTrace {
   std::string model;
   std::string bug;
   std::string violated;
+  bool sanitized = false;
   Options options;
   std::vector<Step> steps;
   std::optional<size_t> loop_start;

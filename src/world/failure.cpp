@@ -12,9 +12,10 @@ bool is_urgent(const Fault& fault) {
   return fault.kind == Fault::Kind::hang || fault.kind == Fault::Kind::sanitizer;
 }
 
-// By Fault::Kind.
-constexpr std::array<std::string_view, 5> built_in_properties = {
-    "no_crash", "follows_abi", "determinism", "memory_safety", "termination"};
+// First by Fault::Kind, and then those that no run of the core breaks.
+constexpr std::array<std::string_view, 8> built_in_properties = {
+    "no_crash",    "follows_abi", "determinism",    "memory_safety",
+    "termination", "purity",      "has_properties", "strict"};
 
 }  // namespace
 

@@ -36,7 +36,7 @@ struct Failure {
   static Failure of_limit(std::string reason) { return {{}, "limit", std::move(reason)}; }
 };
 
-// Whether a fault of the core can be reported under this name.
+// Whether the checker reports a failure of its own finding under this name.
 bool is_built_in_property(std::string_view name);
 
 inline std::optional<Rank> rank_of(const std::optional<Failure>& failure) {

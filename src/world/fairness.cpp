@@ -151,6 +151,8 @@ class Referee {
 
 bool refutes_for(Referee& referee, const Property& property, const Check& goal,
                  const Check& premise, const Execution& execution) {
+  // The trace may be one that ends where the premise's own code fails.
+  if (property.kind == LOCKSTEP_KIND_LEADS_TO) referee.holds(premise, execution.world());
   const size_t length = execution.moves.size();
   const size_t missed = referee.goal_missed_from(goal);
   if (missed == length) return false;
