@@ -41,7 +41,7 @@ Pages::~Pages() {
 void Pages::grow(size_t bytes) {
   if (bytes <= bytes_) return;
   Pages larger(bytes);
-  if (bytes_ >= 16 * huge_page_bytes) {
+  if (bytes_ >= 2 * huge_page_bytes) {
     // The pages themselves move, onto the front of the aligned mapping.
     if (mremap(data_, bytes_, larger.bytes_, MREMAP_MAYMOVE | MREMAP_FIXED, larger.data_) ==
         MAP_FAILED) {
@@ -52,10 +52,6 @@ void Pages::grow(size_t bytes) {
     std::memcpy(larger.data_, data_, bytes_);
   }
   *this = std::move(larger);
-}
-
-void Pages::discard_front(size_t bytes) {
-  madvise(data_, bytes / huge_page_bytes * huge_page_bytes, MADV_DONTNEED);
 }
 
 }  // namespace lockstep

@@ -35,9 +35,6 @@ class Pages {
   // Keeps the contents, which may move, without copying them.
   void grow(size_t bytes);
 
-  // Gives back the whole huge pages within the first `bytes`.
-  void discard_front(size_t bytes);
-
  private:
   void* data_ = nullptr;
   size_t bytes_ = 0;

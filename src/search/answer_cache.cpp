@@ -36,7 +36,8 @@ uint64_t AnswerCache::find(const PartId* ids, size_t count, uint64_t* answers) {
   for (size_t question = 0; question < count; ++question, key += columns) {
     const uint32_t* const entry = entry_for(question);
     bool differs = entry[2] == 0;
-    for (size_t column = 0; column < columns && !differs; ++column) differs = entry[3 + column] != key[column];
+    for (size_t column = 0; column < columns && !differs; ++column)
+      differs = entry[3 + column] != key[column];
     if (differs) missing |= uint64_t{1} << question;
     std::memcpy(&answers[question], entry, sizeof(uint64_t));
   }

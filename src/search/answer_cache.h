@@ -20,7 +20,10 @@ namespace lockstep {
 class AnswerCache {
  public:
   // `worlds` is 2 for action properties, and otherwise 1.
-  AnswerCache(const Parts& parts, size_t worlds) : parts_(parts), worlds_(worlds), fields_(parts.field_count()) { forget(); }
+  AnswerCache(const Parts& parts, size_t worlds)
+      : parts_(parts), worlds_(worlds), fields_(parts.field_count()) {
+    forget();
+  }
 
   // `ids` holds the ids of up to 64 questions in turn, each of as many worlds as this cache takes.
   // Writes the answers that are known, and returns a bit for each question that is not.

@@ -18,11 +18,11 @@ namespace {
 // worlds.
 constexpr uint64_t early_worlds = 1000;
 
-// A level is searched in rounds. In one round a worker expands worlds, until any worker has made its
-// share of successors. In the next, each successor is inserted by the worker that owns its shard,
-// and in the one after that its maker learns whether it was new. The three overlap, so each round has
-// one barrier. The visited set needs no atomics, the keys in transit stay in the cache, and between
-// rounds the space can be widened.
+// A level is searched in rounds. In one round a worker expands worlds, until any worker has made
+// its share of successors. In the next, each successor is inserted by the worker that owns its
+// shard, and in the one after that its maker learns whether it was new. The three overlap, so each
+// round has one barrier. The visited set needs no atomics, the keys in transit stay in the cache,
+// and between rounds the space can be widened.
 class Search {
  public:
   Search(Engine& engine, Explored& result, bool checks)
@@ -70,8 +70,8 @@ class Search {
     KeyList made;
     KeyList fresh;
     std::span<const Block> share;  // Of the level, and not yet begun.
-    Block block;  // What is left of the one that it is expanding...
-    Block whole;  // ...and all of it.
+    Block block;                   // What is left of the one that it is expanding...
+    Block whole;                   // ...and all of it.
     Expansion expansion;
     Culprits culprits;
     uint64_t transitions = 0;
@@ -86,7 +86,8 @@ class Search {
       const Visited::Setup setup = {index, engine_.workers(), tuning_.constant_hash,
                                     tuning_.portable,
                                     [this](uint64_t bytes) { engine_.limits.admit(bytes); }};
-      workers_.push_back(std::make_unique<Worker>(Visited(setup, space_.bits()), Courier(tuning_.constant_hash)));
+      workers_.push_back(
+          std::make_unique<Worker>(Visited(setup, space_.bits()), Courier(tuning_.constant_hash)));
       for (Outbox& outbox : workers_.back()->outboxes) outbox.parcels.resize(engine_.workers());
     }
     fit_to_space();
@@ -138,7 +139,9 @@ class Search {
   }
 
   void expand_level(bool solo) {
-    const auto busy = [](const auto& worker) { return !worker->share.empty() || worker->block.count != 0 || worker->rounds_owed > 0; };
+    const auto busy = [](const auto& worker) {
+      return !worker->share.empty() || worker->block.count != 0 || worker->rounds_owed > 0;
+    };
     while (!urgent_ && std::ranges::any_of(workers_, busy)) {
       round(solo, true);
       if (space_.outgrown()) {
@@ -223,12 +226,15 @@ class Search {
   Block next_block(Worker& worker) {
     const std::lock_guard lock(shares_mutex_);
     if (worker.share.empty()) {
-      auto& largest = (*std::ranges::max_element(workers_, {}, [](const auto& other) { return other->share.size(); }))->share;
+      auto& largest = (*std::ranges::max_element(workers_, {}, [](const auto& other) {
+                        return other->share.size();
+                      }))->share;
       const auto all = largest;
       largest = all.first(all.size() / 2);
       worker.share = all.subspan(all.size() / 2);
     }
-    return worker.share.empty() ? Block() : std::exchange(worker.share, worker.share.subspan(1)).front();
+    return worker.share.empty() ? Block()
+                                : std::exchange(worker.share, worker.share.subspan(1)).front();
   }
 
   std::span<const uint64_t> next_batch(Worker& worker) {

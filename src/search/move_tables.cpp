@@ -87,10 +87,12 @@ const Row<Offer>& MoveTables::learn_offers(uint32_t node, PartId inbox, Spend sp
 }
 
 PartId MoveTables::inbox_after(MailId mail, PartId inbox) {
-  return inboxes.find_or_add(static_cast<uint32_t>(mail), inbox, [&] { return receive(system_, mail, inbox).value_or(overflowed); });
+  return inboxes.find_or_add(static_cast<uint32_t>(mail), inbox,
+                             [&] { return receive(system_, mail, inbox).value_or(overflowed); });
 }
 
-CachedHistory MoveTables::history_after(Machine& machine, ObservationId observation, PartId history) {
+CachedHistory MoveTables::history_after(Machine& machine, ObservationId observation,
+                                        PartId history) {
   return histories_.find_or_add(static_cast<uint32_t>(observation), history, [&] {
     const Observed observed = machine.observers.observe(history, observation);
     return CachedHistory{observed.history, rank_of(observed.failure)};

@@ -91,7 +91,8 @@ class MoveTables {
   }
 
   CachedMove reaction(Machine& machine, ActionId action, PartId local) {
-    return reactions_.find_or_add(static_cast<uint32_t>(action), local, [&] { return condense(machine, action, local); });
+    return reactions_.find_or_add(static_cast<uint32_t>(action), local,
+                                  [&] { return condense(machine, action, local); });
   }
 
   PartId inbox_after(MailId mail, PartId inbox);  // Or `overflowed`.
@@ -104,11 +105,14 @@ class MoveTables {
   // Row<CachedMove> of a local part's own moves, or a Row<Offer> for each Spend of an inbox.
   using Slot = const void*;
 
-  static size_t inbox_slot(PartId inbox, Spend spend) { return (size_t{4} * inbox) + static_cast<size_t>(spend); }
+  static size_t inbox_slot(PartId inbox, Spend spend) {
+    return (size_t{4} * inbox) + static_cast<size_t>(spend);
+  }
 
   template <class T>
   const T* load(size_t field, size_t index) {
-    return static_cast<const T*>(std::atomic_ref(slots_[field][index]).load(std::memory_order_acquire));
+    return static_cast<const T*>(
+        std::atomic_ref(slots_[field][index]).load(std::memory_order_acquire));
   }
 
   const BudgetRow& learn_budget(PartId budget);

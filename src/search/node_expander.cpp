@@ -20,8 +20,8 @@ constexpr size_t blind_posts = 6;
 
 // The inner loop of the whole checker. A chunk of worlds goes through a few passes, each a tight
 // loop with no branch on the data, so that its look-ups overlap: read the ids, ask the invariants,
-// copy each node's moves from its site, deliver the mail. The passes are compiled for each usual key
-// width; zero means any.
+// copy each node's moves from its site, deliver the mail. The passes are compiled for each usual
+// key width; zero means any.
 template <bool Native>
 class NodeExpander : public Expander {
  public:
@@ -46,7 +46,9 @@ class NodeExpander : public Expander {
     expansion_ = &expansion;
     successors_ = &successors;
     for_chunks(keys, expansion.findings, [&]<size_t Words>() { expand_chunk<Words>(); });
-    std::ranges::stable_sort(expansion.findings, {}, [](const Finding& found) { return std::pair(found.rank.urgent, found.index); });
+    std::ranges::stable_sort(expansion.findings, {}, [](const Finding& found) {
+      return std::pair(found.rank.urgent, found.index);
+    });
   }
 
   void evaluate(std::span<const uint64_t> keys, std::span<const Check> checks, uint64_t* answers,
@@ -63,7 +65,8 @@ class NodeExpander : public Expander {
 
  private:
   template <class Pass>
-  void for_chunks(std::span<const uint64_t> keys, std::vector<Finding>& findings, const Pass& pass) {
+  void for_chunks(std::span<const uint64_t> keys, std::vector<Finding>& findings,
+                  const Pass& pass) {
     const size_t words = space_.words();
     findings_ = &findings;
     urgent_ = false;
@@ -88,13 +91,17 @@ class NodeExpander : public Expander {
   template <size_t Words>
   void expand_chunk() {
     const Expansion& expansion = *expansion_;
-    const bool watches_edges = system_.has_history || expansion.with_edges || (expansion.checks && !system_.edge_checks.empty());
+    const bool watches_edges = system_.has_history || expansion.with_edges ||
+                               (expansion.checks && !system_.edge_checks.empty());
     const bool watches_rest = expansion.checks && !system_.quiescence_checks.empty();
-    sites_.prepare({space_.bits(), watches_edges || watches_rest, expansion.with_edges, expansion.with_faults});
+    sites_.prepare({space_.bits(), watches_edges || watches_rest, expansion.with_edges,
+                    expansion.with_faults});
     read_ids<Words>();
     if (expansion.checks && !system_.world_checks.empty()) {
       std::array<uint64_t, chunk_worlds> unused;
-      answer(world_answers_, unused.data(), [&](const PartId* ids, uint64_t&) { return machine_.judge.check(system_.world_checks, ids); });
+      answer(world_answers_, unused.data(), [&](const PartId* ids, uint64_t&) {
+        return machine_.judge.check(system_.world_checks, ids);
+      });
     }
     if (urgent_ || !find_sites()) return;
     uint64_t* const out = copy_moves<Words>();
@@ -111,7 +118,9 @@ class NodeExpander : public Expander {
   }
 
   PartId* ids_of(size_t world) { return &ids_[world * fields_]; }
-  const Site& site_of(size_t world, uint32_t node) const { return sites_.at(offsets_[(world * nodes_) + node]); }
+  const Site& site_of(size_t world, uint32_t node) const {
+    return sites_.at(offsets_[(world * nodes_) + node]);
+  }
 
   void report(size_t world, Rank rank) {
     findings_->push_back({static_cast<uint32_t>(first_ + world), rank});
@@ -123,17 +132,20 @@ class NodeExpander : public Expander {
     const size_t words = width<Words>();
     const size_t fields = fields_;
     const std::span keys(keys_, count_ * words);
-    for (size_t field = system_.has_history ? history_field : budget_field; field < fields; ++field) {
+    for (size_t field = system_.has_history ? history_field : budget_field; field < fields;
+         ++field) {
       const PartSpace::Slice* const slices = space_.slices() + (field * words);
       PartId* id = &ids_[field];
-      for (size_t at = 0; at < keys.size(); at += words, id += fields) *id = read_field<Native>(slices, &keys[at], words);
+      for (size_t at = 0; at < keys.size(); at += words, id += fields)
+        *id = read_field<Native>(slices, &keys[at], words);
     }
   }
 
   // Gets an answer for each world, from the cache or else from `ask`.
   template <class Ask>
   void answer(AnswerCache& cache, uint64_t* answers, const Ask& ask) {
-    for (uint64_t missing = cache.find(ids_.data(), count_, answers); missing != 0 && !urgent_; missing &= missing - 1) {
+    for (uint64_t missing = cache.find(ids_.data(), count_, answers); missing != 0 && !urgent_;
+         missing &= missing - 1) {
       const size_t world = std::countr_zero(missing);
       if (cache.find(ids_of(world), 1, &answers[world]) == 0) continue;
       answers[world] = 0;
@@ -152,11 +164,15 @@ class NodeExpander : public Expander {
     uint32_t* offset = offsets_.data();
     for (const PartId* ids = ids_.data(); ids != ids_.data() + (count * fields_); ids += fields_) {
       for (uint32_t node = 0; node < nodes; ++node, ++offset) {
-        *offset = sites_.slot(node, ids[local_field(node)], ids[inbox_field(node)], ids[budget_field]);
-        const Site* const site = &sites_.at(*offset);
-        __builtin_prefetch(site);
-        __builtin_prefetch(site + 2);
+        *offset =
+            Sites::slot_of(node, ids[local_field(node)], ids[inbox_field(node)], ids[budget_field]);
+        __builtin_prefetch(&sites_.slot(*offset));
       }
+    }
+    for (uint32_t& place : std::span(offsets_.data(), offset)) {
+      place = sites_.slot(place);
+      __builtin_prefetch(&sites_.at(place));
+      __builtin_prefetch(&sites_.at(place) + 2);
     }
     size_t moves = 0;
     size_t posts = 0;
@@ -191,8 +207,9 @@ class NodeExpander : public Expander {
     const PartId* const ids = ids_of(world);
     const PartId local = ids[local_field(node)];
     const PartId inbox = ids[inbox_field(node)];
-    offset = sites_.slot(node, local, inbox, ids[budget_field]);
-    if (!is_site(sites_.at(offset), ids, node)) offset = sites_.make(node, local, inbox, ids[budget_field]);
+    offset = sites_.slot(Sites::slot_of(node, local, inbox, ids[budget_field]));
+    if (!is_site(sites_.at(offset), ids, node))
+      offset = sites_.make(node, local, inbox, ids[budget_field]);
     const Site& site = sites_.at(offset);
     if (site.fails) report(world, site.failure);
     return site;
@@ -217,7 +234,8 @@ class NodeExpander : public Expander {
         const uint32_t own_moves = site.moves;
         const uint32_t own_posts = site.posts;
         const Post* const posts = site.first_post(words);
-        apply_changes<Words>(keys_ + (world * words), site.changes(), own_moves, out + (moves * words));
+        apply_changes<Words>(keys_ + (world * words), site.changes(), own_moves,
+                             out + (moves * words));
         size_t done = 0;
         do {
           shift_posts(posts + done, moves * max_nodes, post + done);
@@ -231,12 +249,14 @@ class NodeExpander : public Expander {
   }
 
   template <size_t Words>
-  void apply_changes(const uint64_t* __restrict key, const uint64_t* __restrict changes, size_t count, uint64_t* __restrict out) const {
+  void apply_changes(const uint64_t* __restrict key, const uint64_t* __restrict changes,
+                     size_t count, uint64_t* __restrict out) const {
     constexpr size_t step = Words != 0 ? blind_moves : 1;
     const size_t words = width<Words>();
     for (size_t move = 0; (Words != 0 && move == 0) || move < count; move += step) {
       for (size_t index = move; index < move + step; ++index) {
-        for (size_t word = 0; word < words; ++word) out[(index * words) + word] = key[word] ^ changes[(index * words) + word];
+        for (size_t word = 0; word < words; ++word)
+          out[(index * words) + word] = key[word] ^ changes[(index * words) + word];
       }
     }
   }
@@ -256,22 +276,34 @@ class NodeExpander : public Expander {
     const size_t words = width<Words>();
     const PartSpace::Slice* const all_slices = space_.slices();
     auto known = tables_.inboxes.reader();
+    const auto key_of = [&](uint32_t place) { return out + (place / max_nodes * words); };
+    const auto slices_of = [&](uint32_t place) {
+      return all_slices + (inbox_field(place % max_nodes) * words);
+    };
+    inboxes_.resize(posts_.size());
+    PartId* inbox = inboxes_.data();
     for (const auto [place, mail] : std::span(posts_.data(), post_count_)) {
-      uint64_t* const key = out + (place / max_nodes * words);
-      const PartSpace::Slice* const slices = all_slices + (inbox_field(place % max_nodes) * words);
-      const PartId before = read_field<Native>(slices, key, words);
+      *inbox = read_field<Native>(slices_of(place), key_of(place), words);
+      known.prefetch(static_cast<uint32_t>(mail), *inbox++);
+    }
+    inbox = inboxes_.data();
+    for (const auto [place, mail] : std::span(posts_.data(), post_count_)) {
+      uint64_t* const key = key_of(place);
+      const PartId before = *inbox++;
       const PartId* const found = known.find(static_cast<uint32_t>(mail), before);
       PartId after = found != nullptr ? *found : MoveTables::overflowed;
       if (after == MoveTables::overflowed) [[unlikely]] {
         after = tables_.inbox_after(mail, before);
         known = tables_.inboxes.reader();
         if (after == MoveTables::overflowed) {
-          report(std::upper_bound(ends_.data(), ends_.data() + count_ + 1, place / max_nodes) - ends_.data() - 1, {});
+          report(std::upper_bound(ends_.data(), ends_.data() + count_ + 1, place / max_nodes) -
+                     ends_.data() - 1,
+                 {});
           key[0] &= ~uint64_t{1};  // No longer the key of a world.
           continue;
         }
       }
-      change_field<Native>(slices, key, words, before ^ after);
+      change_field<Native>(slices_of(place), key, words, before ^ after);
     }
   }
 
@@ -294,7 +326,9 @@ class NodeExpander : public Expander {
     bool moves = false;
     for (uint32_t node = 0; node < nodes_; ++node) moves |= site_of(world, node).surely_moves;
     if (moves) return false;
-    for_moves<Words>(world, out, [&](uint32_t, const MoveDetail& move, uint64_t*, bool changes) { moves |= changes && move.progress; });
+    for_moves<Words>(world, out, [&](uint32_t, const MoveDetail& move, uint64_t*, bool changes) {
+      moves |= changes && move.progress;
+    });
     return !moves;
   }
 
@@ -306,22 +340,26 @@ class NodeExpander : public Expander {
     const bool checks = expansion.checks && !system_.edge_checks.empty();
     // Most moves change nothing that the action properties read. One such move answers for all.
     bool stillness_allowed = false;
-    for_moves<Words>(world, out, [&](uint32_t node, const MoveDetail& move, uint64_t* key, bool changes) {
-      if (expansion.with_edges) expansion.labels.push_back(Label::of(move.duty, changes));
-      if ((key[0] & 1) == 0) return;
-      PartId history = ids[history_field];
-      if (move.observation != ObservationId::none && !urgent_) {
-        const CachedHistory next = tables_.history_after(machine_, move.observation, history);
-        if (next.failure) report(world, *next.failure);
-        change_field<Native>(space_.slices() + (history_field * words), key, words, history ^ next.history);
-        history = next.history;
-      }
-      if (!checks || !changes) return;
-      expansion.saw_change = true;
-      const auto noticed = [&] { return edge_answers_.notices(node, ids[local_field(node)], move.local); };
-      if (stillness_allowed && !noticed()) return;
-      stillness_allowed |= edge_passes<Words>(world, key, history) && !noticed();
-    });
+    for_moves<Words>(
+        world, out, [&](uint32_t node, const MoveDetail& move, uint64_t* key, bool changes) {
+          if (expansion.with_edges) expansion.labels.push_back(Label::of(move.duty, changes));
+          if ((key[0] & 1) == 0) return;
+          PartId history = ids[history_field];
+          if (move.observation != ObservationId::none && !urgent_) {
+            const CachedHistory next = tables_.history_after(machine_, move.observation, history);
+            if (next.failure) report(world, *next.failure);
+            change_field<Native>(space_.slices() + (history_field * words), key, words,
+                                 history ^ next.history);
+            history = next.history;
+          }
+          if (!checks || !changes) return;
+          expansion.saw_change = true;
+          const auto noticed = [&] {
+            return edge_answers_.notices(node, ids[local_field(node)], move.local);
+          };
+          if (stillness_allowed && !noticed()) return;
+          stillness_allowed |= edge_passes<Words>(world, key, history) && !noticed();
+        });
     if (expansion.with_edges) expansion.ends.push_back(expansion.labels.size());
   }
 
@@ -330,7 +368,8 @@ class NodeExpander : public Expander {
     const size_t words = width<Words>();
     PartId* const after = std::copy_n(ids_of(world), fields_, pair_.data());
     after[history_field] = history;
-    for (size_t field = budget_field; field < fields_; ++field) after[field] = read_field<Native>(space_.slices() + (field * words), key, words);
+    for (size_t field = budget_field; field < fields_; ++field)
+      after[field] = read_field<Native>(space_.slices() + (field * words), key, words);
     uint64_t unused = 0;
     if (edge_answers_.find(pair_.data(), 1, &unused) == 0) return true;
     const bool passed = passes(world, system_.edge_checks, pair_.data(), after);
@@ -338,7 +377,8 @@ class NodeExpander : public Expander {
     return passed;
   }
 
-  bool passes(size_t world, std::span<const Check> checks, const PartId* before, const PartId* after) {
+  bool passes(size_t world, std::span<const Check> checks, const PartId* before,
+              const PartId* after) {
     if (urgent_) return false;
     const auto failure = machine_.judge.check(checks, before, after);
     if (failure) report(world, failure->rank);
@@ -374,12 +414,14 @@ class NodeExpander : public Expander {
   std::vector<PartId> pair_;  // Of the worlds before and after an edge.
   std::vector<uint32_t> offsets_;
   std::vector<Post> posts_;
+  std::vector<PartId> inboxes_;                       // That each post is for.
   std::array<uint32_t, chunk_worlds + 1> ends_ = {};  // Successors before each world.
 };
 
 }  // namespace
 
-std::unique_ptr<Expander> make_node_expander(const PartSpace& space, MoveTables& tables, Machine& machine, bool native) {
+std::unique_ptr<Expander> make_node_expander(const PartSpace& space, MoveTables& tables,
+                                             Machine& machine, bool native) {
   if (native) return std::make_unique<NodeExpander<true>>(space, tables, machine);
   return std::make_unique<NodeExpander<false>>(space, tables, machine);
 }

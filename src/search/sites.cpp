@@ -14,7 +14,11 @@ constexpr size_t max_moves = size_t{1} << 20;
 }  // namespace
 
 Sites::Sites(const PartSpace& space, MoveTables& tables, Machine& machine, bool native)
-    : space_(space), tables_(tables), machine_(machine), native_(native), slots_(size_t{1} << slot_bits) {}
+    : space_(space),
+      tables_(tables),
+      machine_(machine),
+      native_(native),
+      slots_(size_t{1} << slot_bits) {}
 
 void Sites::prepare(const Purpose& purpose) {
   if (std::exchange(purpose_, purpose) == purpose && used_ < arena_words) return;
@@ -68,7 +72,7 @@ uint32_t Sites::make(uint32_t node, PartId local, PartId inbox, PartId budget) {
   append<uint64_t>(changes_);
   append<Post>(posts_);
   append<MoveDetail>(details_);
-  uint32_t& place = slot(node, local, inbox, budget);
+  uint32_t& place = slot(slot_of(node, local, inbox, budget));
   if (offset <= slots_.size() / 4) filled_.push_back(&place);
   return place = offset;
 }
@@ -114,7 +118,9 @@ void Sites::add_move(const CachedMove& move, const Offer& offer, PartId budget, 
   const bool changes = move.local != site_.local || inbox != site_.inbox || budget != site_.budget;
   site_.surely_moves |= progress && changes;
   const ObservationId observation = move.sequel->observation;
-  if (!changes && !purpose_.with_edges && posts_.size() == first_post && observation == ObservationId::none) return;
+  if (!changes && !purpose_.with_edges && posts_.size() == first_post &&
+      observation == ObservationId::none)
+    return;
 
   ++site_.moves;
   for (size_t word = 0; word < space_.words(); ++word) changes_.push_back(0);
@@ -126,7 +132,8 @@ void Sites::add_move(const CachedMove& move, const Offer& offer, PartId budget, 
 
 void Sites::fail(Rank rank, bool progress) {
   site_.surely_moves |= progress && rank.stage != Rank::Stage::edge;
-  if (!site_.failure.urgent && (!site_.fails || rank.urgent || rank < site_.failure)) site_.failure = rank;
+  if (!site_.failure.urgent && (!site_.fails || rank.urgent || rank < site_.failure))
+    site_.failure = rank;
   site_.fails = true;
 }
 

@@ -39,8 +39,12 @@ struct alignas(8) Site {
   Rank failure;
 
   const uint64_t* changes() const { return reinterpret_cast<const uint64_t*>(this + 1); }
-  const Post* first_post(size_t words) const { return reinterpret_cast<const Post*>(changes() + (moves * words)); }
-  const MoveDetail* details(size_t words) const { return reinterpret_cast<const MoveDetail*>(first_post(words) + posts); }
+  const Post* first_post(size_t words) const {
+    return reinterpret_cast<const Post*>(changes() + (moves * words));
+  }
+  const MoveDetail* details(size_t words) const {
+    return reinterpret_cast<const MoveDetail*>(first_post(words) + posts);
+  }
 };
 
 // One worker's recent sites. Neighbours in a level differ in one or two nodes, so on the benchmark
@@ -66,20 +70,24 @@ class Sites {
   void prepare(const Purpose& purpose);
 
   // A site is named by its offset in the arena, which lasts until `prepare`.
-  const Site& at(uint32_t offset) const { return *reinterpret_cast<const Site*>(arena_.data() + offset); }
+  const Site& at(uint32_t offset) const {
+    return *reinterpret_cast<const Site*>(arena_.data() + offset);
+  }
 
-  // The offset of the site that was last made in this one's place. It may be another.
-  uint32_t& slot(uint32_t node, PartId local, PartId inbox, PartId budget) const {
-    const uint64_t mixed = (((uint64_t{local} << 32) | inbox) * golden_ratio) + (((uint64_t{budget} << 8) | node) * 0xd6e8feb86659fd93);
-    return slots_[mixed >> (64 - slot_bits)];
+  // The offset of the site that was last made with this slot.
+  uint32_t& slot(uint32_t index) const { return slots_[index]; }
+  static uint32_t slot_of(uint32_t node, PartId local, PartId inbox, PartId budget) {
+    const uint64_t mixed = (((uint64_t{local} << 32) | inbox) * golden_ratio) +
+                           (((uint64_t{budget} << 8) | node) * 0xd6e8feb86659fd93);
+    return mixed >> (64 - slot_bits);
   }
 
   // May move the arena.
   uint32_t make(uint32_t node, PartId local, PartId inbox, PartId budget);
 
  private:
-  static constexpr uint32_t slot_bits = 17;
-  static constexpr size_t arena_words = size_t{1} << 20;
+  static constexpr uint32_t slot_bits = 18;
+  static constexpr size_t arena_words = size_t{1} << 21;
 
   void add_offers(std::span<const Offer> offers, PartId budget, bool progress);
   void add_requests(const Row<RequestOffer>& requests, uint64_t blocked);

@@ -13,7 +13,9 @@ inline uint64_t fold(uint64_t value, uint64_t factor) {
 inline constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
 // Every input bit reaches the high bits of the result, which are the ones to use.
-inline uint64_t scramble(uint64_t value) { return fold(value, 0xd6e8feb86659fd93) * golden_ratio; }
+inline uint64_t scramble(uint64_t value, uint64_t factor = golden_ratio) {
+  return fold(value, 0xd6e8feb86659fd93) * factor;
+}
 
 // Whether BMI2 is here, and not in the microcode of the first two Zen generations.
 inline bool has_fast_bit_moves() {

@@ -2,14 +2,13 @@
 
 #include <array>
 #include <bit>
-#include <cstdlib>
 
 #include "store/visited.h"
 
 namespace lockstep {
 namespace {
 
-const size_t recent_words = size_t{1} << atoi(getenv("RB") ? getenv("RB") : "14");
+constexpr size_t recent_words = size_t{1} << 15;
 
 }  // namespace
 
@@ -23,11 +22,12 @@ void Courier::post(const KeyList& keys, Outbox& outbox) {
   outbox.keys.widen(words_);
   uint64_t* const room = outbox.keys.make_room(keys.size());
   const uint64_t* const end = with_width(words_, [&](auto words) {
-    const uint64_t factor = hash_factor_ * golden_ratio;
+    const uint64_t factor = hash_factor_;
     const uint32_t shift = shift_;
     uint64_t* const recent = recent_.data();
     uint64_t* last = room;
-    for (const uint64_t *key = keys.data(), *stop = key + keys.all().size(); key != stop; key += words) {
+    for (const uint64_t *key = keys.data(), *stop = key + keys.all().size(); key != stop;
+         key += words) {
       uint64_t mixed = key[0];
       for (size_t word = 1; word < words; ++word) mixed = (mixed * golden_ratio) + key[word];
       uint64_t* const slot = recent + (((mixed * factor) >> shift) * words);
@@ -65,14 +65,16 @@ void Courier::seal(Outbox& outbox) const {
   with_width(words_, [&, factor = hash_factor_](auto words) {
     const uint64_t* key = outbox.keys.data();
     for (size_t index = 0; index < count; ++index, key += words) {
-      Room& room = rooms[((hash_key(key, words, factor) >> (64 - shard_bits)) * workers) >> shard_bits];
+      Room& room =
+          rooms[((hash_key(key, words, factor) >> (64 - shard_bits)) * workers) >> shard_bits];
       const size_t place = room.used++;
       room.origins[place] = index;
       uint64_t* const to = room.keys + (place * words);
       for (size_t word = 0; word < words; ++word) to[word] = key[word];
     }
   });
-  for (size_t owner = 0; owner < workers; ++owner) outbox.parcels[owner].keys.resize(rooms[owner].used);
+  for (size_t owner = 0; owner < workers; ++owner)
+    outbox.parcels[owner].keys.resize(rooms[owner].used);
 }
 
 void Courier::collect(Outbox& outbox, KeyList& fresh) {
@@ -82,12 +84,14 @@ void Courier::collect(Outbox& outbox, KeyList& fresh) {
     size_t count = 0;
     for (const Parcel& parcel : outbox.parcels) {
       count += parcel.fresh.size();
-      for (const uint32_t place : parcel.fresh) marks_[parcel.origins[place] / 64] |= uint64_t{1} << (parcel.origins[place] % 64);
+      for (const uint32_t place : parcel.fresh)
+        marks_[parcel.origins[place] / 64] |= uint64_t{1} << (parcel.origins[place] % 64);
     }
     places.resize(count);
     uint32_t* place = places.data();
     for (size_t word = 0; word < marks_.size(); ++word) {
-      for (uint64_t bits = marks_[word]; bits != 0; bits &= bits - 1) *place++ = (64 * word) + std::countr_zero(bits);
+      for (uint64_t bits = marks_[word]; bits != 0; bits &= bits - 1)
+        *place++ = (64 * word) + std::countr_zero(bits);
     }
   }
   fresh.gather(outbox.parcels.size() > 1 ? outbox.keys : outbox.parcels.front().keys, places);

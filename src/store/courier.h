@@ -16,7 +16,7 @@ struct alignas(64) Parcel {
 
 // One worker's successors of one round.
 struct Outbox {
-  KeyList keys;  // In the order in which they were made.
+  KeyList keys;                 // In the order in which they were made.
   std::vector<Parcel> parcels;  // By owner.
 };
 
@@ -32,7 +32,7 @@ class Courier {
     return ((uint64_t{worker} << shard_bits) + workers - 1) / workers;
   }
 
-  explicit Courier(bool constant_hash) : hash_factor_(constant_hash ? 0 : 1) {}
+  explicit Courier(bool constant_hash) : hash_factor_(constant_hash ? 0 : golden_ratio) {}
 
   // Adds the keys to the outbox, less those that are known to have been sent before.
   void post(const KeyList& keys, Outbox& outbox);

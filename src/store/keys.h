@@ -15,15 +15,17 @@ namespace lockstep {
 using Key = std::span<const uint64_t>;
 
 inline constexpr uint32_t shard_bits = 10;
-inline constexpr uint64_t shard_mask = (uint64_t{1} << shard_bits) - 1;
 
-// The top `shard_bits` of the hash name the key's shard. The key's bits from 64 up to
-// 64 + shard_bits enter by exclusive or alone, so a shard need not store them.
-inline uint64_t hash_key(const uint64_t* key, size_t words, uint64_t factor = 1) {
-  if (words == 1) return scramble(key[0]) * factor;
+// The top `shard_bits` of the hash name the key's shard. The low bits of a key's second word enter
+// by exclusive or alone, so a shard need not store them.
+inline uint64_t shard_part(uint64_t second_word) { return second_word << (64 - shard_bits); }
+
+// With a `factor` of zero, only those bits count.
+inline uint64_t hash_key(const uint64_t* key, size_t words, uint64_t factor = golden_ratio) {
+  if (words == 1) return scramble(key[0], factor);
   uint64_t folded = key[0] ^ fold(key[1] >> shard_bits, golden_ratio);
   for (size_t word = 2; word < words; ++word) folded ^= fold(key[word], scramble(word) | 1);
-  return (scramble(folded) * factor) ^ (key[1] << (64 - shard_bits));
+  return scramble(folded, factor) ^ shard_part(key[1]);
 }
 
 inline bool same_key(const uint64_t* a, const uint64_t* b, size_t words) {

@@ -27,9 +27,14 @@ class PairMap {
     const T* find(uint32_t first, uint32_t second) const {
       const uint64_t key = key_of(first, second);
       Entry* entry = &entries_[(key * factor_) >> shift_];
-      if (load_key(*entry) == key) [[likely]] return &entry->value;
+      if (load_key(*entry) == key) [[likely]]
+        return &entry->value;
       entry = slot_for(key);
       return load_key(*entry) == key ? &entry->value : nullptr;
+    }
+
+    void prefetch(uint32_t first, uint32_t second) const {
+      __builtin_prefetch(&entries_[(key_of(first, second) * factor_) >> shift_]);
     }
 
    private:
@@ -65,7 +70,9 @@ class PairMap {
   void insert(uint32_t first, uint32_t second, const T& value) {
     const std::lock_guard lock(mutex_);
     const uint32_t bits = 64 - reader().shift_;
-    if (2 * size_ >= size_t{1} << bits) {
+    // While memory is no matter the table stays emptier, since a second probe is a mispredicted
+    // branch.
+    if ((bits < 20 ? 4 : 2) * size_ >= size_t{1} << bits) {
       const Reader old = reader();
       const Table& larger = add_table(bits + 1);
       for (size_t index = 0; index < size_t{1} << bits; ++index) {

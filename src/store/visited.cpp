@@ -35,12 +35,6 @@ struct Avx2Compare {
     return low | (high << 4);
   }
 };
-
-struct Avx512Compare {
-  [[gnu::target("avx512f,avx512dq")]] static uint32_t equal(const uint64_t* bucket, uint64_t word) {
-    return _mm512_cmpeq_epi64_mask(_mm512_load_si512(bucket), _mm512_set1_epi64(static_cast<int64_t>(word)));
-  }
-};
 #endif
 
 struct Inserted {
@@ -51,8 +45,7 @@ struct Inserted {
 // `Width` is a size_t, or a constant one.
 template <class Compare, bool HasTails, class Width>
 struct Inserter {
-  static constexpr size_t chunk_keys = 2048;
-  static constexpr size_t ahead = 96;
+  static constexpr size_t chunk_keys = 128;
 
   enum class Placed : uint8_t { known, fresh, no_room };
 
@@ -60,38 +53,42 @@ struct Inserter {
   size_t stride() const { return 8 * (1 + tail()); }
 
   void prefetch(const uint64_t* bucket) const {
-    for (size_t line = 0; line <= std::min<size_t>(tail(), 2); ++line) __builtin_prefetch(bucket + (8 * line));
+    for (size_t line = 0; line <= std::min<size_t>(tail(), 2); ++line)
+      __builtin_prefetch(bucket + (8 * line));
+  }
+
+  uint64_t* home_of(const uint64_t* key) const {
+    const uint64_t hash = HasTails || words == 1
+                              ? hash_key(key, words, table.hash_factor)
+                              : hash_key(key, 1, table.hash_factor) ^ shard_part(key[1]);
+    return table.slots + (((hash >> table.shift) - table.first_bucket) * stride());
   }
 
   // Whether a key is known is a coin toss, so the first pass over a chunk only reads, and has no
   // branch on it. What it leaves is nearly all new, and the lines for that are then in the cache.
+  // Each chunk's lines are fetched during the chunk before.
   Inserted insert(const uint64_t* keys, size_t total, uint32_t* fresh) const {
-    std::array<uint64_t*, chunk_keys> homes;
-    std::array<uint32_t, chunk_keys> waiting;
+    std::array<uint64_t*, 4 * chunk_keys> homes;
+    std::array<std::array<uint32_t, chunk_keys>, 2> waiting;
+    const auto fetch = [&](size_t index) {
+      prefetch(homes[index % homes.size()] = home_of(keys + (index * words)));
+    };
+    for (size_t index = 0; index < std::min(chunk_keys, total); ++index) fetch(index);
     size_t added = 0;
-    for (size_t first = 0; first < total; first += chunk_keys, keys += chunk_keys * words) {
-      const size_t count = std::min(chunk_keys, total - first);
-      const auto fetch = [&](size_t index) {
-        const uint64_t hash = hash_key(keys + (index * words), words, table.hash_factor);
-        homes[index] = table.slots + (((hash >> table.shift) - table.first_bucket) * stride());
-        prefetch(homes[index]);
-      };
+    std::span<const uint32_t> earlier;
+    for (size_t first = 0; first < total + chunk_keys; first += chunk_keys) {
+      auto& list = waiting[first / chunk_keys % 2];
       size_t waits = 0;
-      const auto look = [&](size_t index) {
-        waiting[waits] = index;
-        waits += may_be_new(homes[index], keys + (index * words));
-      };
-      const size_t lead = std::min(ahead, count);
-      for (size_t index = 0; index < lead; ++index) fetch(index);
-      for (size_t index = lead; index < count; ++index) {
-        fetch(index);
-        look(index - lead);
+      for (size_t index = first, last = std::min(first + chunk_keys, total); index < last;
+           ++index) {
+        fetch(std::min(index + chunk_keys, total - 1));
+        list[waits] = index;
+        waits += may_be_new(homes[index % homes.size()], keys + (index * words));
       }
-      for (size_t index = count - lead; index < count; ++index) look(index);
-      for (const uint32_t index : std::span(waiting.data(), waits)) {
-        const Placed placed = place(homes[index], keys + (index * words));
-        if (placed == Placed::no_room) return {first + index, added};
-        if (placed == Placed::fresh) fresh[added++] = first + index;
+      for (const uint32_t index : std::exchange(earlier, {list.data(), waits})) {
+        const Placed placed = place(homes[index % homes.size()], keys + (index * words));
+        if (placed == Placed::no_room) return {index, added};
+        if (placed == Placed::fresh) fresh[added++] = index;
       }
     }
     return {total, added};
@@ -109,12 +106,14 @@ struct Inserter {
   Placed place(uint64_t* const home, const uint64_t* key) const {
     for (uint64_t* bucket = home;;) {
       for (uint32_t equal = Compare::equal(bucket, key[0]); equal != 0; equal &= equal - 1) {
-        if (same_key(bucket + 8 + (std::countr_zero(equal) * tail()), key + 1, tail())) return Placed::known;
+        if (same_key(bucket + 8 + (std::countr_zero(equal) * tail()), key + 1, tail()))
+          return Placed::known;
       }
       if (const uint32_t empty = Compare::equal(bucket, 0); empty != 0) [[likely]] {
         const size_t slot = std::countr_zero(empty);
         bucket[slot] = key[0];
-        for (size_t word = 0; word < tail(); ++word) bucket[8 + (slot * tail()) + word] = key[1 + word];
+        for (size_t word = 0; word < tail(); ++word)
+          bucket[8 + (slot * tail()) + word] = key[1 + word];
         return Placed::fresh;
       }
       bucket += stride();
@@ -137,33 +136,34 @@ struct Insertion {
   template <class Compare>
   Inserted run() const {
     return with_width(table.key_words, [&]<class Width>(Width words) {
-      const size_t count = keys.size() / words;
-      if (words == 1 || (words == 2 && table.tail_words == 0)) {
-        return Inserter<Compare, false, Width>{table, words}.insert(keys.data(), count, fresh);
-      }
-      return Inserter<Compare, true, Width>{table, words}.insert(keys.data(), count, fresh);
+      const auto use = [&](const auto& inserter) {
+        return inserter.insert(keys.data(), keys.size() / words, fresh);
+      };
+      if (words == 1 || (words == 2 && table.tail_words == 0))
+        return use(Inserter<Compare, false, Width>{table, words});
+      return use(Inserter<Compare, true, Width>{table, words});
     });
   }
 
 #ifdef __x86_64__
-  [[gnu::target("avx2,bmi,bmi2"), gnu::flatten]] Inserted run_avx2() const { return run<Avx2Compare>(); }
-  [[gnu::target("avx512f,avx512dq,bmi,bmi2"), gnu::flatten]] Inserted run_avx512() const { return run<Avx512Compare>(); }
+  [[gnu::target("avx2,bmi,bmi2"), gnu::flatten]] Inserted run_avx2() const {
+    return run<Avx2Compare>();
+  }
 #endif
 
   Inserted run_fastest([[maybe_unused]] bool portable) const {
 #ifdef __x86_64__
-    if (!portable && __builtin_cpu_supports("bmi2")) {
-      if (__builtin_cpu_supports("avx512dq") && !getenv("NO512")) return run_avx512();
-      if (__builtin_cpu_supports("avx2")) return run_avx2();
-    }
+    if (!portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+      return run_avx2();
 #endif
     return run<PortableCompare>();
   }
 };
 
-// Writes out the keys in some buckets of one shard, `words` wide, and returns where they end.
-uint64_t* read_buckets(const Table& table, uint64_t shard, std::span<const uint64_t> buckets,
-                       size_t words, uint64_t* out) {
+// Writes out the keys of one shard, `words` wide, and returns where they end.
+template <class Width>
+uint64_t* read_shard(const Table table, uint64_t shard, std::span<const uint64_t> buckets,
+                     Width words, uint64_t* out) {
   const size_t tail = table.tail_words;
   for (size_t start = 0; start < buckets.size(); start += 8 * (1 + tail)) {
     const uint64_t* const bucket = &buckets[start];
@@ -175,7 +175,7 @@ uint64_t* read_buckets(const Table& table, uint64_t shard, std::span<const uint6
       if (tail == 0 && words > 1) {
         out[1] = (hash_key(&bucket[slot], 1, table.hash_factor) >> (64 - shard_bits)) ^ shard;
       }
-      out += bucket[slot] != 0 ? words : 0;
+      out += size_t{bucket[slot] != 0} * words;
     }
   }
   return out;
@@ -185,7 +185,7 @@ uint64_t* read_buckets(const Table& table, uint64_t shard, std::span<const uint6
 
 Visited::Visited(Setup setup, uint32_t key_bits) : setup_(std::move(setup)) {
   first_shard_ = Courier::first_shard(setup_.worker, setup_.workers);
-  table_.hash_factor = setup_.constant_hash ? 0 : 1;
+  table_.hash_factor = setup_.constant_hash ? 0 : golden_ratio;
   shards_ = Courier::first_shard(setup_.worker + 1, setup_.workers) - first_shard_;
   widen(key_bits);
 }
@@ -202,7 +202,8 @@ void Visited::insert(const KeyList& keys, PagedVector<uint32_t>& fresh) {
   fresh.resize(keys.size());
   uint32_t* end = fresh.data();
   for (size_t done = 0; done < keys.size();) {
-    const Inserted inserted = Insertion{table_, keys.range(done, keys.size() - done), end}.run_fastest(setup_.portable);
+    const Inserted inserted =
+        Insertion{table_, keys.range(done, keys.size() - done), end}.run_fastest(setup_.portable);
     for (size_t index = 0; done != 0 && index < inserted.fresh; ++index) end[index] += done;
     end += inserted.fresh;
     size_ += inserted.fresh;
@@ -214,30 +215,33 @@ void Visited::insert(const KeyList& keys, PagedVector<uint32_t>& fresh) {
   fresh.resize(end - fresh.data());
 }
 
+// A shard's new place starts no earlier than its old one. So going from the last shard to the
+// first, each lands only on memory that has been read and cleared, and no second table is needed.
 void Visited::rebuild(uint64_t shard_buckets, uint64_t tail_words) {
   const uint64_t bytes = slot_count(shard_buckets) * (1 + tail_words) * sizeof(uint64_t);
   setup_.admit(bytes - std::min<uint64_t>(bytes, pages_.bytes()));
   const size_t words = table_.key_words;
-  const size_t step = std::min<size_t>(256, table_.shard_buckets);
-  std::vector<uint64_t> keys(((8 * step) + 1) * words);
-  std::vector<uint32_t> places(8 * step);
-  Pages old_pages = std::exchange(pages_, Pages(bytes));
-  const Table old = std::exchange(table_, {.slots = pages_.as<uint64_t>(),
-                                           .first_bucket = first_shard_ * shard_buckets,
-                                           .shard_buckets = shard_buckets,
-                                           .shift = 64U - shard_bits - std::countr_zero(shard_buckets),
-                                           .tail_words = tail_words,
-                                           .key_words = words,
-                                           .hash_factor = table_.hash_factor});
-  const size_t stride = 8 * (1 + old.tail_words);
-  size_t discarded = 0;
-  for (size_t bucket = 0; bucket < shards_ * old.shard_buckets; bucket += step) {
-    uint64_t* const end = read_buckets(old, first_shard_ + (bucket / old.shard_buckets),
-                                       {old.slots + (bucket * stride), step * stride}, words, keys.data());
-    const Inserted moved = Insertion{table_, {keys.data(), end}, places.data()}.run_fastest(setup_.portable);
+  std::vector<uint64_t> keys(((8 * table_.shard_buckets) + 1) * words);
+  std::vector<uint32_t> places(8 * table_.shard_buckets);
+  pages_.grow(bytes);
+  const Table old =
+      std::exchange(table_, {.slots = pages_.as<uint64_t>(),
+                             .first_bucket = first_shard_ * shard_buckets,
+                             .shard_buckets = shard_buckets,
+                             .shift = 64U - shard_bits - std::countr_zero(shard_buckets),
+                             .tail_words = tail_words,
+                             .key_words = words,
+                             .hash_factor = table_.hash_factor});
+  const size_t shard_words = old.shard_buckets * 8 * (1 + old.tail_words);
+  for (size_t shard = size_ == 0 ? 0 : shards_; shard-- > 0;) {
+    const std::span buckets(table_.slots + (shard * shard_words), shard_words);
+    uint64_t* const end = with_width(words, [&](auto width) {
+      return read_shard(old, first_shard_ + shard, buckets, width, keys.data());
+    });
+    std::ranges::fill(buckets, 0);
+    const Inserted moved =
+        Insertion{table_, {keys.data(), end}, places.data()}.run_fastest(setup_.portable);
     CHECK(keys.data() + (moved.fresh * words) == end);
-    const size_t read = (bucket + step) * stride * sizeof(uint64_t);
-    if (read >= discarded + (2 * huge_page_bytes)) old_pages.discard_front(discarded = read);
   }
 }
 

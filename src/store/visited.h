@@ -15,7 +15,7 @@ namespace lockstep {
 // A bucket is a cache line with the first words of eight keys, filled in order; a full one spills
 // into the next of its shard. Since the shard implies ten more bits (see hash_key), a key of up to
 // 74 bits takes 8 bytes, in a table that is 3/8 to 3/4 full. Wider keys have their other words
-// behind the bucket. The table doubles a shard at a time, giving back the old memory as it goes.
+// behind the bucket. The table doubles in place, a shard at a time.
 class Visited {
  public:
   struct Setup {
@@ -46,9 +46,9 @@ class Visited {
     uint64_t first_bucket = 0;   // Among those of all workers, if all had shards of this size.
     uint64_t shard_buckets = 0;  // A power of two.
     uint64_t shift = 0;          // Takes a hash to its bucket.
-    uint64_t tail_words = 0;  // Stored beside each key's first word.
+    uint64_t tail_words = 0;     // Stored beside each key's first word.
     uint64_t key_words = 0;
-    uint64_t hash_factor = 1;
+    uint64_t hash_factor = 0;
   };
 
  private:
