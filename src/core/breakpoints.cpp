@@ -65,7 +65,7 @@ bool Breakpoints::on_trap([[maybe_unused]] void* context) {
 }
 
 bool Breakpoints::ran(const void* instruction) const {
-  return hit_.at(std::ranges::lower_bound(addresses_, instruction, std::less<const void*>()) -
+  return hit_.at(std::ranges::lower_bound(addresses_, instruction, std::less<>()) -
                  addresses_.begin());
 }
 

@@ -62,6 +62,7 @@ std::string bounds_of(const Options& options) {
     parts.push_back("up to " + joined(budgets));
   }
   std::vector<std::string> settings;
+  settings.reserve(options.settings.size());
   for (const auto& [name, value] : options.settings)
     settings.push_back(fmt::format("{}={}", name, value));
   if (!settings.empty()) parts.push_back(joined(settings));

@@ -12,7 +12,7 @@ namespace lockstep {
 // Why a selected property says nothing about this model, if that is so. For a witness, that it was
 // never reached.
 std::optional<std::string> why_vacuous(const System& system, const Explored& explored,
-                                       uint16_t property);
+                                       uint16_t index);
 
 // The kinds of event that each role never got, or the actions that were never possible.
 std::vector<std::string> never_seen(const System& system);

@@ -25,7 +25,7 @@ class Observers {
   Observed observe(PartId history, ObservationId observation);
 
  private:
-  std::optional<Failure> ask(uint16_t property, const lockstep_step& step, Blob& history);
+  std::optional<Failure> ask(uint16_t index, const lockstep_step& seen, Blob& history);
 
   System& system_;
   Zone first_{Side::first};
