@@ -159,8 +159,9 @@ static inline void* lockstep_resize(lockstep_context* context, uint64_t size) {
   return context->host->resize(context, size);
 }
 
-/* A sorted key-value map that belongs to the state being written. What `get` and `next_key` return
- * lasts until the call ends or the map changes. */
+/* A sorted key-value map that belongs to the state being written. An action reads that of
+ * the current state until its first take. What `get` and `next_key` return lasts until the call
+ * ends or the map changes. */
 static inline lockstep_bytes lockstep_get(lockstep_context* context, lockstep_bytes key) {
   return context->host->get(context, key);
 }

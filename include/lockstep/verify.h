@@ -40,7 +40,7 @@ typedef struct lockstep_result {
 const lockstep_result* lockstep_verify(const lockstep_model* model, const char* const* options);
 
 /* Runs a saved trace through the model. LOCKSTEP_VIOLATION means that it fails again, LOCKSTEP_PASS
- * that the bug is gone, and LOCKSTEP_INCOMPLETE that the trace no longer applies. */
+ * that the bug is gone, and LOCKSTEP_INCOMPLETE that the trace no longer applies or met a limit. */
 const lockstep_result* lockstep_replay(const lockstep_model* model, const char* trace_file);
 
 void lockstep_free_result(const lockstep_result* result);

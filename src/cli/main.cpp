@@ -159,7 +159,7 @@ void declare_commands(CLI::App& program, Arguments& arguments) {
   command("keep", "Make a saved trace a regression test", model_and_trace)
       .text("--name", "NAME", "The test's name (default: the trace's)", arguments.name)
       .sanitize();
-  command("test", "Replay the regression tests", model).build();
+  command("test", "Replay the regression tests", model).limits().build();
   command("bugs", "Require each planted bug to be caught by its property", model)
       .limits()
       .sanitize();

@@ -9,20 +9,36 @@
 #include "cli/loading.h"
 #include "cli/terminal.h"
 #include "report/report.h"
+#include "search/verify.h"
 
 namespace lockstep {
 namespace {
 
 std::filesystem::path folder_of(const Project& project) { return project.folder / "regressions"; }
 
-// A fix often makes a trace impossible, by not sending some message, so that counts as a pass. A
-// replay that a limit cuts short does not.
-bool passes(const Outcome& replay) { return replay.verdict == Verdict::pass || replay.diverged; }
+constexpr double default_search_seconds = 60;
 
-std::string words_for(const Outcome& replay) {
-  if (replay.verdict == Verdict::pass) return "runs to its end and nothing fails";
-  if (replay.verdict == Verdict::violation) return "fails: " + cause_of(replay);
-  return (replay.diverged ? "cannot happen now: " : "is undecided: ") + replay.reason;
+struct Result {
+  bool passes = false;
+  std::string words;
+};
+
+// A fix often makes a trace impossible, by not sending some message. So does a renamed field, which
+// fixes nothing. Either way the trace's property is then searched for, under the trace's bounds.
+Result try_trace(const LoadedModel& loaded, const SavedTrace& trace, Request request) {
+  Outcome outcome = loaded.replay(trace);
+  if (outcome.verdict == Verdict::pass) return {true, "runs to its end and nothing fails"};
+  std::string start;
+  if (outcome.diverged) {
+    request.options = outcome.options;
+    request.seconds = request.seconds.value_or(default_search_seconds);
+    outcome = loaded.run([&](const lockstep_model& model) { return check_model(model, request); });
+    start = "cannot happen now, and a search under its bounds ";
+  }
+  if (outcome.verdict == Verdict::pass) return {true, start + "passes"};
+  return {false,
+          start + (outcome.verdict == Verdict::violation ? "fails: " + cause_of(outcome)
+                                                         : "is undecided: " + outcome.reason)};
 }
 
 }  // namespace
@@ -40,11 +56,11 @@ int run_keep(Arguments& arguments) {
   const std::filesystem::path target = folder_of(project) / (name + ".json");
   if (exists(target)) throw Error(fmt::format("{} exists; choose another --name", target.string()));
   // A trace of some other model is refused now, and not by every later test.
-  const Outcome now = LoadedModel(project, arguments.build).replay(trace);
+  const Result now = try_trace(LoadedModel(project, arguments.build), trace, arguments.request);
   create_directories(target.parent_path());
   write_file(target, read_file(source));
   print(fmt::format("kept as {}; `lockstep test` replays it, and it {} now\n",
-                    proximate(target).string(), passes(now) ? "passes" : "fails"));
+                    proximate(target).string(), now.passes ? "passes" : "fails"));
   return 0;
 }
 
@@ -62,10 +78,10 @@ int run_test(Arguments& arguments) {
   const LoadedModel loaded(project, arguments.build);
   size_t failed = 0;
   for (const auto& file : files) {
-    const Outcome outcome = loaded.replay(read_trace(file));
-    failed += passes(outcome) ? 0 : 1;
-    print(fmt::format("  {} {}\n", passes(outcome) ? "✓" : "✗",
-                      printable(file.stem().string() + " " + words_for(outcome))));
+    const Result result = try_trace(loaded, read_trace(file), arguments.request);
+    failed += result.passes ? 0 : 1;
+    print(fmt::format("  {} {}\n", result.passes ? "✓" : "✗",
+                      printable(file.stem().string() + " " + result.words)));
   }
   print(fmt::format("{} passed, {} failed\n", files.size() - failed, failed));
   return failed == 0 ? 0 : 1;

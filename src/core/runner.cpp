@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/resources.h"
 #include "base/text.h"
 
 namespace lockstep {
@@ -102,10 +101,12 @@ std::span<const Run> Runner::run(const Call& call) {
     run.choices = repeat_.choices;
     first_.perform(call, run);
     if (!run.fault) {
-      const Stopwatch watch;
+      // Reading the clock costs as much as a short step, so later runs are sampled.
+      const int weight = ++repeats_ <= 1024 ? 1 : repeats_ % 17 == 0 ? 17 : 0;
+      if (weight != 0) gate_seconds -= weight * watch_.seconds();
       second_.perform(call, repeat_);
       run.fault = repeat_.fault ? repeat_.fault : compare_runs(model_, call, run, repeat_);
-      gate_seconds += watch.seconds();
+      if (weight != 0) gate_seconds += weight * watch_.seconds();
     }
     if (run.fault || !advance(repeat_.choices, run.outcomes)) return {runs_.data(), count};
     if (count == max_outputs) {

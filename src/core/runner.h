@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/resources.h"
 #include "core/call.h"
 #include "core/model.h"
 
@@ -28,6 +29,8 @@ class Runner {
   Caller second_;
   std::vector<Run> runs_;
   Run repeat_;
+  uint64_t repeats_ = 0;
+  Stopwatch watch_;
 };
 
 // How the results of two runs betray that they are not a function of the inputs, if they do.

@@ -17,8 +17,17 @@ constexpr size_t fence_bytes = size_t{64} << 10;
 constexpr size_t margin_bytes = 64;
 
 [[gnu::no_sanitize_address]] bool holds_only(std::span<const char> bytes, unsigned char junk) {
-  unsigned char difference = 0;
-  for (const char byte : bytes) difference |= static_cast<unsigned char>(byte) ^ junk;
+  // A margin has from 64 to 79 bytes, so its first 64 and its last 16 are all of it.
+  const uint64_t expected = junk * 0x0101010101010101;
+  uint64_t difference = 0;
+  const auto compare = [&](const char* at) __attribute__((always_inline, no_sanitize_address)) {
+    uint64_t word = 0;
+    __builtin_memcpy(&word, at, sizeof word);
+    difference |= word ^ expected;
+  };
+  for (size_t offset = 0; offset < margin_bytes; offset += 8) compare(bytes.data() + offset);
+  compare(bytes.data() + bytes.size() - 16);
+  compare(bytes.data() + bytes.size() - 8);
   return difference == 0;
 }
 
@@ -66,6 +75,8 @@ bool Zone::surrounds(const void* address) const {
 }
 
 void Zone::poison_margins(bool poisoned) const {
+  static const bool sanitized = has_sanitizer();
+  if (!sanitized) return;
   set_poisoned(before_.data(), before_.size(), poisoned);
   set_poisoned(after_.data(), after_.size(), poisoned);
 }

@@ -144,8 +144,17 @@ class ActionExpander : public Expander {
     context_.cursor = buffer_.as<unsigned char>();
     done_ = 0;
     bool passed = true;
+    originals_.assign(state(0), state(ordinary));
     const auto fault = guarded([&] { passed = run_actions(ordinary, expansion); });
     alarmed_ = fault || !passed;
+    if (!std::equal(originals_.begin(), originals_.end(), state(0))) {
+      // Something wrote to a state that it should only read.
+      const size_t written = (std::mismatch(originals_.begin(), originals_.end(), state(0)).first -
+                              originals_.begin()) /
+                             space_.state_words();
+      done_ = std::min(size_t{done_}, written);
+      alarmed_ = true;
+    }
 
     const size_t actions = taken_.size();
     const auto slots_before = [&](size_t world) {
@@ -165,6 +174,7 @@ class ActionExpander : public Expander {
     }
     successors.resize(successors.size() + slots_before(done));
     expansion.transitions += slots_before(done);
+    expansion.skipped_gate |= done != 0;
     note_taken(done);
     if (expansion.with_edges) label(done, expansion);
     return done;
@@ -266,6 +276,7 @@ class ActionExpander : public Expander {
   size_t stride_;   // Of a successor with its arguments, in words.
   size_t stretch_;  // Worlds at a time: few enough that their successors stay in the first cache.
   Pages states_;
+  std::vector<uint64_t> originals_;
   Pages buffer_;
   std::vector<uint32_t> ends_;  // The bytes in `buffer_` after each action of each world.
   std::vector<uint8_t> taken_;

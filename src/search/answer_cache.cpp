@@ -33,35 +33,34 @@ uint64_t AnswerCache::find(const PartId* ids, size_t count, uint64_t* answers) {
   const size_t columns = columns_.size();
   const uint32_t* key = keys_.data();
   uint64_t missing = 0;
-  for (size_t question = 0; question < count; ++question, key += columns) {
-    const uint32_t* const entry = entry_for(question);
+  for (size_t world = 0; world < count; ++world, key += columns) {
+    const uint32_t* const entry = entry_for(world);
     bool differs = entry[2] == 0;
     for (size_t column = 0; column < columns && !differs; ++column)
       differs = entry[3 + column] != key[column];
-    if (differs) missing |= uint64_t{1} << question;
-    std::memcpy(&answers[question], entry, sizeof(uint64_t));
+    if (differs) missing |= uint64_t{1} << world;
+    std::memcpy(&answers[world], entry, sizeof(uint64_t));
   }
   return missing;
 }
 
 void AnswerCache::make_keys(const PartId* ids, size_t count) {
   const size_t columns = columns_.size();
-  const size_t stride = worlds_ * fields_;
   std::fill_n(hashes_.data(), count, 0);
   for (size_t column = 0; column < columns; ++column) {
     const auto [position, node] = columns_[column];
     uint32_t* const keys = keys_.data() + column;
-    for (size_t question = 0; question < count; ++question) {
-      const PartId id = ids[(question * stride) + position];
+    for (size_t world = 0; world < count; ++world) {
+      const PartId id = ids[(world * fields_) + position];
       const uint32_t value = node == whole ? id : code(node, id);
-      keys[question * columns] = value;
-      hashes_[question] = (std::rotl(hashes_[question], 32) + value) * golden_ratio;
+      keys[world * columns] = value;
+      hashes_[world] = (std::rotl(hashes_[world], 32) + value) * golden_ratio;
     }
   }
 }
 
-uint32_t* AnswerCache::entry_for(size_t question) const {
-  return table_.as<uint32_t>() + ((hashes_[question] >> (64 - table_bits)) * (3 + columns_.size()));
+uint32_t* AnswerCache::entry_for(size_t world) const {
+  return table_.as<uint32_t>() + ((hashes_[world] >> (64 - table_bits)) * (3 + columns_.size()));
 }
 
 uint32_t AnswerCache::learn_code(uint32_t node, PartId local) {
@@ -85,25 +84,47 @@ void AnswerCache::watch(uint32_t parts_read) {
   only_locals_ = (parts_read & ~local_parts) == 0;
   worthwhile_ = true;
   lookups_ = misses_ = 0;
-  const auto fields = static_cast<uint32_t>(fields_);
-  const uint32_t nodes = (fields - local_field(0)) / 2;
+  const uint32_t nodes = (fields_ - local_field(0)) / 2;
   columns_.clear();
-  for (uint32_t start = 0; start < worlds_ * fields; start += fields) {
-    const auto add_if = [&](uint32_t parts, size_t field, uint32_t node) {
-      if ((parts_read & parts) != 0)
-        columns_.push_back({static_cast<uint32_t>(start + field), node});
-    };
-    add_if(bit(LOCKSTEP_PART_HISTORY), history_field, whole);
-    add_if(bit(LOCKSTEP_PART_ASKED), budget_field, whole);
-    for (uint32_t node = 0; node < nodes; ++node) {
-      add_if(local_parts, local_field(node), node);
-      add_if(bit(LOCKSTEP_PART_INBOX), inbox_field(node), whole);
-    }
+  const auto add_if = [&](uint32_t parts, size_t field, uint32_t node) {
+    if ((parts_read & parts) != 0) columns_.push_back({static_cast<uint32_t>(field), node});
+  };
+  add_if(bit(LOCKSTEP_PART_HISTORY), history_field, whole);
+  add_if(bit(LOCKSTEP_PART_ASKED), budget_field, whole);
+  for (uint32_t node = 0; node < nodes; ++node) {
+    add_if(local_parts, local_field(node), node);
+    add_if(bit(LOCKSTEP_PART_INBOX), inbox_field(node), whole);
   }
   keys_.resize(hashes_.size() * columns_.size());
   codes_.assign(nodes, {});
   views_ = std::make_unique<Interner>(alignof(Local), false);
   table_ = Pages(((3 + columns_.size()) * sizeof(uint32_t)) << table_bits);
+}
+
+void EdgeCache::leave(const PartId* ids, size_t count) {
+  numbers_.fill(0);
+  if (!views_.serves_edges()) return;
+  if (last_number_ + (2 * numbers_.size()) >= most_numbers) {
+    views_.forget();
+    std::ranges::fill(passed_, 0);
+    last_number_ = 0;
+  }
+  for (uint64_t missing = views_.find(ids, count, numbers_.data()); missing != 0;
+       missing &= missing - 1) {
+    const size_t world = std::countr_zero(missing);
+    if (views_.find(ids + (world * fields_), 1, &numbers_[world]) == 0) continue;
+    views_.store(ids + (world * fields_), 0, numbers_[world] = ++last_number_);
+  }
+}
+
+void EdgeCache::note_pass(const PartId* ids, size_t world, uint32_t node, PartId local,
+                          uint32_t parts_read) {
+  if ((parts_read & ~views_.parts_read()) != 0) {
+    // The numbers in hand stand for views that have turned out to be too coarse.
+    views_.store(ids, parts_read, ++last_number_);
+    numbers_.fill(0);
+  }
+  if (numbers_[world] != 0) slot(edge_of(world, node, local)) = edge_of(world, node, local);
 }
 
 }  // namespace lockstep

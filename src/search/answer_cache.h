@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/options.h"
 #include "base/pages.h"
 #include "store/bits.h"
 #include "world/parts.h"
@@ -19,14 +20,12 @@ namespace lockstep {
 // again. Keys are compared whole; a clash only evicts. Each worker has its own.
 class AnswerCache {
  public:
-  // `worlds` is 2 for action properties, and otherwise 1.
-  AnswerCache(const Parts& parts, size_t worlds)
-      : parts_(parts), worlds_(worlds), fields_(parts.field_count()) {
+  explicit AnswerCache(const Parts& parts) : parts_(parts), fields_(parts.field_count()) {
     forget();
   }
 
-  // `ids` holds the ids of up to 64 questions in turn, each of as many worlds as this cache takes.
-  // Writes the answers that are known, and returns a bit for each question that is not.
+  // `ids` holds the ids of up to 64 worlds in turn.
+  // Writes the answers that are known, and returns a bit for each world that is not.
   uint64_t find(const PartId* ids, size_t count, uint64_t* answers);
 
   void store(const PartId* ids, uint32_t parts_read, uint64_t answer);
@@ -34,11 +33,13 @@ class AnswerCache {
   // For when the properties are no longer the same ones.
   void forget() { watch(0); }
 
-  // Whether the properties can tell a move apart from standing still, if all that it changes
-  // beside inboxes, budgets and history is one local part.
-  bool notices(uint32_t node, PartId before, PartId after) {
-    if (!only_locals_ || !worthwhile_) return true;
-    return !columns_.empty() && code(node, before) != code(node, after);
+  uint32_t parts_read() const { return parts_read_; }
+  bool serves_edges() const { return only_locals_ && worthwhile_; }
+
+  // Equal for local parts that agree on what has been read. Never zero.
+  uint32_t code(uint32_t node, PartId local) {
+    const auto& codes = codes_[node];
+    return local < codes.size() && codes[local] != 0 ? codes[local] : learn_code(node, local);
   }
 
  private:
@@ -50,19 +51,12 @@ class AnswerCache {
     uint32_t node;      // Whose local part this is, or `whole` where the id itself counts.
   };
 
-  // Equal for local parts that agree on what has been read. Never zero.
-  uint32_t code(uint32_t node, PartId local) {
-    const auto& codes = codes_[node];
-    return local < codes.size() && codes[local] != 0 ? codes[local] : learn_code(node, local);
-  }
-
   void make_keys(const PartId* ids, size_t count);
-  uint32_t* entry_for(size_t question) const;
+  uint32_t* entry_for(size_t world) const;
   uint32_t learn_code(uint32_t node, PartId local);
   void watch(uint32_t parts_read);
 
   const Parts& parts_;
-  size_t worlds_;
   size_t fields_;
   uint32_t parts_read_ = 0;
   bool only_locals_ = true;
@@ -70,11 +64,46 @@ class AnswerCache {
   uint64_t lookups_ = 0;
   uint64_t misses_ = 0;
   std::vector<Column> columns_;
-  std::vector<uint32_t> keys_;  // Of each question in turn.
+  std::vector<uint32_t> keys_;  // Of each world in turn.
   std::array<uint64_t, 64> hashes_ = {};
   std::vector<std::vector<uint32_t>> codes_;
   std::unique_ptr<Interner> views_;
   Pages table_;  // An entry is the answer in two halves, then 1 if it is in use, then the key.
+};
+
+// The same for action properties that read only local parts. A move changes one of those, so an
+// edge is what they can see of its first world, a node, and what they can see of that node
+// afterwards.
+class EdgeCache {
+ public:
+  explicit EdgeCache(const Parts& parts)
+      : views_(parts), fields_(parts.field_count()), passed_(size_t{1} << table_bits) {}
+
+  // The edges that follow leave these worlds, of which there are up to 64.
+  void leave(const PartId* ids, size_t count);
+
+  bool has_passed(size_t world, uint32_t node, PartId local) {
+    if (numbers_[world] == 0) return false;
+    const uint64_t edge = edge_of(world, node, local);
+    return slot(edge) == edge;
+  }
+
+  void note_pass(const PartId* ids, size_t world, uint32_t node, PartId local, uint32_t parts_read);
+
+ private:
+  static constexpr uint32_t table_bits = 16;
+  static constexpr uint64_t most_numbers = (uint64_t{1} << 32) / max_nodes;
+
+  uint64_t edge_of(size_t world, uint32_t node, PartId local) {
+    return ((numbers_[world] * max_nodes + node) << 32) | views_.code(node, local);
+  }
+  uint64_t& slot(uint64_t edge) { return passed_[(edge * golden_ratio) >> (64 - table_bits)]; }
+
+  AnswerCache views_;  // Its answer is a number that no other view has had.
+  size_t fields_;
+  uint64_t last_number_ = 0;
+  std::array<uint64_t, 64> numbers_ = {};  // Zero where edges are not remembered.
+  PagedVector<uint64_t> passed_;
 };
 
 }  // namespace lockstep

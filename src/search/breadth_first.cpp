@@ -55,6 +55,11 @@ class Search {
       result_.transitions += worker->transitions;
       result_.saw_quiescence |= worker->saw_quiescence;
       result_.saw_change |= worker->saw_change;
+      result_.skipped_gate |= worker->skipped_gate;
+      if (result_.exhaustive) {
+        result_.quiescent.widen(space_.words());
+        result_.quiescent.append(worker->quiescent.all(), space_.words());
+      }
       result_.culprits.merge(worker->culprits);
     }
     if (!result_.culprits.rank) result_.states = states_seen();
@@ -74,9 +79,11 @@ class Search {
     Block whole;                   // ...and all of it.
     Expansion expansion;
     Culprits culprits;
+    KeyList quiescent;
     uint64_t transitions = 0;
     bool saw_quiescence = false;
     bool saw_change = false;
+    bool skipped_gate = false;
     int rounds_owed = 0;  // Until all that it has sent is back.
   };
 
@@ -106,6 +113,7 @@ class Search {
   void fit_to_space() {
     for (const auto& worker : workers_) {
       worker->visited.widen(space_.bits());
+      worker->quiescent.widen(space_.words());
       worker->widened.widen(space_.words());
       worker->made.widen(space_.words());
     }
@@ -255,6 +263,9 @@ class Search {
     worker.transitions += expansion.transitions;
     worker.saw_quiescence |= expansion.saw_quiescence;
     worker.saw_change |= expansion.saw_change;
+    worker.skipped_gate |= expansion.skipped_gate;
+    for (const size_t index : expansion.quiescent)
+      worker.quiescent.append(keys.subspan(index * words, words));
     for (const auto& [index, rank] : expansion.findings)
       worker.culprits.add(rank, keys.subspan(index * words, words));
     if (!expansion.findings.empty()) failed_ = true;
@@ -299,11 +310,12 @@ void Culprits::merge(const Culprits& other) {
     add(*other.rank, other.keys[index]);
 }
 
-Explored explore(Engine& engine, bool keep_all) {
+Explored explore(Engine& engine) {
   Explored result;
   Search search(engine, result, true);
   try {
-    search.run(keep_all ? UINT64_MAX : engine.request.tuning.kept_level_bytes, 0);
+    search.run(engine.system.has_liveness() ? UINT64_MAX : engine.request.tuning.kept_level_bytes,
+               0);
   } catch (const Exhausted& limit) {
     result.cut = limit.what();
   } catch (const std::bad_alloc&) {

@@ -38,13 +38,15 @@ struct Explored {
   Culprits culprits;        // In the last level.
   bool saw_quiescence = false;
   bool saw_change = false;
+  bool skipped_gate = false;
+  KeyList quiescent;  // See Space::always_comes_to_rest.
   std::optional<Archive> archive;
   GrowthLog growth;
 };
 
 // Searches level by level until no world is left, something fails, or a limit is reached. Keeps the
-// archive if `keep_all` is set or it stays small.
-Explored explore(Engine& engine, bool keep_all);
+// archive if liveness needs it or it stays small.
+Explored explore(Engine& engine);
 
 // Searches again, asking no property, to list the first `depth` levels. Throws Exhausted.
 Archive relist(Engine& engine, uint64_t depth);

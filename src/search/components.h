@@ -35,6 +35,10 @@ class Components {
   template <class Found>
   void search_from(uint32_t root, const Found& found) {
     if (marks[root] != Mark::open) return;
+    // The usual case by far, when the search starts from the last worlds.
+    bool alone = true;
+    for (const Graph::Edge edge : graph_.edges(root)) alone &= marks[edge.to] == Mark::closed;
+    if (alone) return close({&root, 1}, found);
     enter(root);
     while (!frames_.empty()) {
       Frame& frame = frames_.back();
@@ -56,11 +60,7 @@ class Components {
         frames_.back().low = std::min(frames_.back().low, done.low);
         continue;
       }
-      const std::span<const uint32_t> members(stack_.data() + done.place,
-                                              stack_.size() - done.place);
-      for (const uint32_t world : members) marks[world] = Mark::member;
-      found(members);
-      for (const uint32_t world : members) marks[world] = Mark::closed;
+      close(std::span(stack_).subspan(done.place), found);
       stack_.resize(done.place);
     }
   }
@@ -75,8 +75,15 @@ class Components {
     uint32_t low;
   };
 
+  template <class Found>
+  void close(std::span<const uint32_t> members, const Found& found) {
+    if (++closed_ % 65536 == 0) limits_.check();
+    for (const uint32_t world : members) marks[world] = Mark::member;
+    found(members);
+    for (const uint32_t world : members) marks[world] = Mark::closed;
+  }
+
   void enter(uint32_t world) {
-    if (++entered_ % 65536 == 0) limits_.check();
     const auto place = static_cast<uint32_t>(stack_.size());
     marks[world] = Mark::stacked;
     places_[world] = place;
@@ -87,7 +94,7 @@ class Components {
   const Graph& graph_;
   Limits& limits_;
   bool with_faults_;
-  uint64_t entered_ = 0;
+  uint64_t closed_ = 0;
   PagedVector<uint32_t> places_;
   std::vector<uint32_t> stack_;
   std::vector<Frame> frames_;

@@ -9,14 +9,10 @@
 
 namespace lockstep {
 
-Graph::Graph(Engine& engine, Archive& archive, std::span<const Check> checks, size_t goal_count,
-             bool with_faults)
+Graph::Graph(Engine& engine, Archive& archive, std::span<const Check> checks)
     : size_(archive.keys.size()) {
   archive.keys.widen(engine.space->words());
   evaluate(engine, archive, checks);
-  if (culprits.rank) return;
-  link(engine, archive, goal_count, with_faults);
-  read_labels(engine.system);
 }
 
 bool Graph::ever_holds(size_t check) const {
@@ -111,6 +107,7 @@ void Graph::link(Engine& engine, const Archive& archive, size_t goal_count, bool
   for (Work& work : works) edges_.push_back(std::move(work.edges));
   for (const auto& [worker, start] : piece_starts)
     piece_edges_.push_back(edges_[worker].data() + start);
+  read_labels(engine.system);
 }
 
 void Graph::read_labels(const System& system) {

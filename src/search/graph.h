@@ -26,10 +26,11 @@ class Graph {
     bool fault = false;
   };
 
-  // `checks` are at most 64. The first `goal_count` are goals, and the rest premises. If a
-  // property's own code fails, `culprits` says where, and there are no edges.
-  Graph(Engine& engine, Archive& archive, std::span<const Check> checks, size_t goal_count,
-        bool with_faults);
+  // Answers up to 64 checks in each world. If a property's own code fails, `culprits` says where.
+  Graph(Engine& engine, Archive& archive, std::span<const Check> checks);
+
+  // Finds the edges. The first `goal_count` checks are goals, and the rest premises.
+  void link(Engine& engine, const Archive& archive, size_t goal_count, bool with_faults);
 
   size_t size() const { return size_; }
   bool holds(size_t check, uint32_t world) const {
@@ -53,7 +54,6 @@ class Graph {
   static constexpr size_t piece_worlds = 1024;
 
   void evaluate(Engine& engine, const Archive& archive, std::span<const Check> checks);
-  void link(Engine& engine, const Archive& archive, size_t goal_count, bool with_faults);
   void read_labels(const System& system);
 
   size_t size_;

@@ -15,10 +15,11 @@ constexpr size_t goals_at_once = 32;
 
 class Liveness {
  public:
-  Liveness(Engine& engine, Archive& archive, Evidence& evidence)
+  Liveness(Engine& engine, Archive& archive, const KeyList& quiescent, Evidence& evidence)
       : engine_(engine),
         system_(engine.system),
         archive_(archive),
+        quiescent_(quiescent),
         evidence_(evidence),
         premise_held_(system_.properties.size()) {}
 
@@ -38,16 +39,19 @@ class Liveness {
       with_faults |=
           property.kind == LOCKSTEP_KIND_LEADS_TO || property.kind == LOCKSTEP_KIND_EVENTUALLY;
     }
-    Graph graph(engine_, archive_, checks, goals.size(), with_faults);
+    Graph graph(engine_, archive_, checks);
     if (graph.culprits.rank) return blame_property_code(graph, checks);
 
     std::vector<std::optional<Refutation>> refutations(tasks.size());
-    std::atomic<size_t> last_needed = tasks.size();
-    engine_.for_pieces(tasks.size(), 1, [&](uint32_t, size_t index, size_t) {
-      if (index > last_needed) return;
-      refutations[index] = refute(graph, tasks[index]);
-      if (refutations[index]) last_needed = index;
-    });
+    if (!are_met_at_rest(goals)) {
+      graph.link(engine_, archive_, goals.size(), with_faults);
+      std::atomic<size_t> last_needed = tasks.size();
+      engine_.for_pieces(tasks.size(), 1, [&](uint32_t, size_t index, size_t) {
+        if (index > last_needed) return;
+        refutations[index] = refute(graph, tasks[index]);
+        if (refutations[index]) last_needed = index;
+      });
+    }
     for (size_t index = 0; index < tasks.size() && !evidence_.failure; ++index) {
       const Check& goal = goals[index];
       if (const auto& refutation = refutations[index]) return demonstrate(graph, goal, *refutation);
@@ -58,6 +62,21 @@ class Liveness {
   }
 
  private:
+  // Whether every run comes to rest, and always where all of these goals hold.
+  bool are_met_at_rest(std::span<const Check> goals) {
+    const auto counts_steps = [&](const Check& goal) {
+      return system_.properties[goal.property]->kind == LOCKSTEP_KIND_REACHES_WITHIN;
+    };
+    if (std::ranges::any_of(goals, counts_steps) || !engine_.space->always_comes_to_rest())
+      return false;
+    std::vector<uint64_t> answers(quiescent_.size());
+    std::vector<Finding> findings;
+    engine_.expander(0).evaluate(quiescent_.all(), goals, answers.data(), findings);
+    return findings.empty() && std::ranges::all_of(answers, [&](uint64_t answer) {
+             return std::cmp_equal(std::popcount(answer), goals.size());
+           });
+  }
+
   std::optional<Refutation> refute(const Graph& graph, const Goal& goal) {
     switch (goal.property->kind) {
       case LOCKSTEP_KIND_CAN_REACH: return find_dead_end(graph, goal, engine_.limits);
@@ -128,19 +147,21 @@ class Liveness {
   Engine& engine_;
   const System& system_;
   Archive& archive_;
+  const KeyList& quiescent_;
   Evidence& evidence_;
   std::vector<bool> premise_held_;
 };
 
 }  // namespace
 
-void check_liveness(Engine& engine, Archive& archive, size_t end, Evidence& evidence) {
+void check_liveness(Engine& engine, Explored& explored, size_t end, Evidence& evidence) {
   std::vector<Check> goals;
   for (size_t property = 0; property < end; ++property) {
     if (!needs_graph(*engine.system.properties[property])) continue;
     std::ranges::copy(engine.system.checks_of(property), std::back_inserter(goals));
   }
-  Liveness liveness(engine, archive, evidence);
+  if (!explored.archive) return;
+  Liveness liveness(engine, *explored.archive, explored.quiescent, evidence);
   for (size_t first = 0; first < goals.size() && !evidence.failure; first += goals_at_once) {
     liveness.decide(std::span(goals).subspan(first, std::min(goals_at_once, goals.size() - first)));
   }

@@ -8,6 +8,7 @@ namespace lockstep {
 
 MoveTables::MoveTables(System& system, const Tuning& tuning)
     : inboxes(tuning.constant_hash),
+      termination(system),
       reactions_(tuning.constant_hash),
       histories_(tuning.constant_hash),
       system_(system),
@@ -103,6 +104,7 @@ CachedMove MoveTables::condense(Machine& machine, ActionId action, PartId local)
   const std::vector<Reaction> all = machine.cached_rules.react(action, local);
   std::vector<Sequel> sequels;
   for (const Reaction& reaction : all) {
+    termination.note(action, local, reaction);
     Sequel& sequel =
         sequels.emplace_back(nullptr, reaction.observation, 0, rank_of(reaction.failure));
     // With no history, what a property makes of a step is the same in every world.

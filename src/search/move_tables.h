@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "search/termination.h"
 #include "search/tuning.h"
 #include "store/pair_map.h"
 #include "world/machine.h"
@@ -99,6 +100,7 @@ class MoveTables {
   CachedHistory history_after(Machine& machine, ObservationId observation, PartId history);
 
   PairMap<PartId> inboxes;  // By mail and inbox.
+  Termination termination;
 
  private:
   // Each field has slots by id, which are null until a `learn` fills them: a BudgetRow, a

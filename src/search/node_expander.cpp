@@ -32,12 +32,13 @@ class NodeExpander : public Expander {
         system_(machine.system),
         nodes_(system_.model.nodes),
         fields_(local_field(nodes_)),
+        has_liveness_(system_.has_liveness()),
         sites_(space, tables, machine, Native),
-        world_answers_(system_.parts, 1),
-        edge_answers_(system_.parts, 2),
-        goal_answers_(system_.parts, 1),
+        world_answers_(system_.parts),
+        edge_answers_(system_.parts),
+        goal_answers_(system_.parts),
         ids_(chunk_worlds * fields_),
-        pair_(2 * fields_),
+        after_(fields_),
         offsets_(chunk_worlds * nodes_) {}
 
   void expand(std::span<const uint64_t> keys, KeyList& successors, Expansion& expansion) override {
@@ -93,7 +94,8 @@ class NodeExpander : public Expander {
     const Expansion& expansion = *expansion_;
     const bool watches_edges = system_.has_history || expansion.with_edges ||
                                (expansion.checks && !system_.edge_checks.empty());
-    const bool watches_rest = expansion.checks && !system_.quiescence_checks.empty();
+    const bool watches_rest =
+        expansion.checks && (has_liveness_ || !system_.quiescence_checks.empty());
     sites_.prepare({space_.bits(), watches_edges || watches_rest, expansion.with_edges,
                     expansion.with_faults});
     read_ids<Words>();
@@ -108,9 +110,11 @@ class NodeExpander : public Expander {
     deliver<Words>(out);
     // An id that did not fit has left some of the keys meaningless.
     if ((!watches_edges && !watches_rest) || (expansion.checks && space_.outgrown())) return;
+    if (expansion.checks && !system_.edge_checks.empty()) edge_answers_.leave(ids_.data(), count_);
     for (uint32_t world = 0; world < count_ && !urgent_; ++world) {
       if (watches_rest && is_quiescent<Words>(world, out)) {
         expansion_->saw_quiescence = true;
+        if (has_liveness_) expansion_->quiescent.push_back(first_ + world);
         passes(world, system_.quiescence_checks, ids_of(world), nullptr);
       }
       if (watches_edges) watch_edges<Words>(world, out);
@@ -338,8 +342,6 @@ class NodeExpander : public Expander {
     const size_t words = width<Words>();
     const PartId* const ids = ids_of(world);
     const bool checks = expansion.checks && !system_.edge_checks.empty();
-    // Most moves change nothing that the action properties read. One such move answers for all.
-    bool stillness_allowed = false;
     for_moves<Words>(
         world, out, [&](uint32_t node, const MoveDetail& move, uint64_t* key, bool changes) {
           if (expansion.with_edges) expansion.labels.push_back(Label::of(move.duty, changes));
@@ -354,27 +356,21 @@ class NodeExpander : public Expander {
           }
           if (!checks || !changes) return;
           expansion.saw_change = true;
-          const auto noticed = [&] {
-            return edge_answers_.notices(node, ids[local_field(node)], move.local);
-          };
-          if (stillness_allowed && !noticed()) return;
-          stillness_allowed |= edge_passes<Words>(world, key, history) && !noticed();
+          if (!edge_answers_.has_passed(world, node, move.local))
+            check_edge(world, node, key, history);
         });
     if (expansion.with_edges) expansion.ends.push_back(expansion.labels.size());
   }
 
-  template <size_t Words>
-  bool edge_passes(size_t world, const uint64_t* key, PartId history) {
-    const size_t words = width<Words>();
-    PartId* const after = std::copy_n(ids_of(world), fields_, pair_.data());
-    after[history_field] = history;
+  [[gnu::noinline]] void check_edge(size_t world, uint32_t node, const uint64_t* key,
+                                    PartId history) {
+    const size_t words = space_.words();
+    after_[history_field] = history;
     for (size_t field = budget_field; field < fields_; ++field)
-      after[field] = read_field<Native>(space_.slices() + (field * words), key, words);
-    uint64_t unused = 0;
-    if (edge_answers_.find(pair_.data(), 1, &unused) == 0) return true;
-    const bool passed = passes(world, system_.edge_checks, pair_.data(), after);
-    if (passed) edge_answers_.store(pair_.data(), machine_.judge.parts_read(), 0);
-    return passed;
+      after_[field] = read_field<Native>(space_.slices() + (field * words), key, words);
+    if (!passes(world, system_.edge_checks, ids_of(world), after_.data())) return;
+    edge_answers_.note_pass(ids_of(world), world, node, after_[local_field(node)],
+                            machine_.judge.parts_read());
   }
 
   bool passes(size_t world, std::span<const Check> checks, const PartId* before,
@@ -391,9 +387,10 @@ class NodeExpander : public Expander {
   const System& system_;
   uint32_t nodes_;
   size_t fields_;
+  bool has_liveness_;
   Sites sites_;
   AnswerCache world_answers_;
-  AnswerCache edge_answers_;
+  EdgeCache edge_answers_;
   AnswerCache goal_answers_;
   size_t world_check_count_ = 0;
   std::vector<Check> goals_;
@@ -411,7 +408,7 @@ class NodeExpander : public Expander {
   size_t move_count_ = 0;
   size_t post_count_ = 0;
   std::vector<PartId> ids_;
-  std::vector<PartId> pair_;  // Of the worlds before and after an edge.
+  std::vector<PartId> after_;  // The world that an edge reaches.
   std::vector<uint32_t> offsets_;
   std::vector<Post> posts_;
   std::vector<PartId> inboxes_;                       // That each post is for.

@@ -62,8 +62,7 @@ void PartSpace::widen() {
 void PartSpace::tidy() { tables_.tidy(); }
 
 std::unique_ptr<Expander> PartSpace::expander(Machine& machine) {
-  if (!tuning_.cache || !system_.model.has_nodes())
-    return std::make_unique<PlainExpander>(*this, machine);
+  if (!uses_tables()) return std::make_unique<PlainExpander>(*this, machine);
   return make_node_expander(*this, tables_, machine, !tuning_.portable && has_fast_bit_moves());
 }
 

@@ -25,12 +25,14 @@ class PartSpace : public Space {
   bool outgrown() const override;
   void widen() override;
   void tidy() override;
+  bool always_comes_to_rest() override { return uses_tables() && tables_.termination.is_proved(); }
   std::unique_ptr<Expander> expander(Machine& machine) override;
 
   // `words()` slices for each field in turn.
   const Slice* slices() const { return slices_.data(); }
 
  private:
+  bool uses_tables() const { return tuning_.cache && system_.model.has_nodes(); }
   bool fits(size_t field, uint64_t id) const { return id >> positions_[field].size() == 0; }
 
   System& system_;

@@ -38,17 +38,20 @@ struct Expansion {
 
   std::vector<uint32_t> ends;  // For each world, how many successors there are up to its last.
   std::vector<Label> labels;
-  std::vector<Finding> findings;  // After an urgent one, nothing else is complete.
+  std::vector<Finding> findings;    // After an urgent one, nothing else is complete.
+  std::vector<uint32_t> quiescent;  // See Space::always_comes_to_rest.
   uint64_t transitions = 0;
   bool saw_quiescence = false;  // These two are kept only where a selected property needs them.
   bool saw_change = false;
+  bool skipped_gate = false;  // Some step was run only once.
 
   void clear() {
     ends.clear();
     labels.clear();
     findings.clear();
+    quiescent.clear();
     transitions = 0;
-    saw_quiescence = saw_change = false;
+    saw_quiescence = saw_change = skipped_gate = false;
   }
 };
 
@@ -89,6 +92,10 @@ class Space {
   // No worker may be running during these two.
   virtual void widen() = 0;
   virtual void tidy() {}
+
+  // After a whole search: whether every run is sure to end in a world that the expanders have
+  // listed as quiescent. False may only mean that this is not known.
+  virtual bool always_comes_to_rest() { return false; }
 
   virtual std::unique_ptr<Expander> expander(Machine& machine) = 0;
 

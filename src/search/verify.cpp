@@ -57,9 +57,8 @@ void judge_finished(Engine& engine, Explored& explored, Evidence& evidence) {
     }
   }
   try {
-    if (explored.archive)
-      check_liveness(engine, *explored.archive,
-                     vacuous ? vacuous->rank.index : system.properties.size(), evidence);
+    check_liveness(engine, explored, vacuous ? vacuous->rank.index : system.properties.size(),
+                   evidence);
   } catch (const Exhausted& limit) {
     evidence.cut = limit.what();
   } catch (const std::bad_alloc&) {
@@ -72,9 +71,7 @@ void judge_finished(Engine& engine, Explored& explored, Evidence& evidence) {
 
 void search(Engine& engine, Evidence& evidence, Outcome& outcome) {
   System& system = engine.system;
-  const bool liveness =
-      std::ranges::any_of(system.properties, [](auto* property) { return needs_graph(*property); });
-  Explored explored = explore(engine, liveness);
+  Explored explored = explore(engine);
   outcome.states = explored.states;
   outcome.transitions = explored.transitions;
   outcome.depth = explored.depth;
@@ -84,7 +81,7 @@ void search(Engine& engine, Evidence& evidence, Outcome& outcome) {
   if (explored.culprits.rank) {
     explain_failure(engine, explored, evidence);
   } else if (explored.exhaustive) {
-    if (liveness) outcome.assumptions = liveness_assumptions(system);
+    if (system.has_liveness()) outcome.assumptions = liveness_assumptions(system);
     outcome.never_seen = never_seen(system);
     if (!system.model.has_nodes() && !outcome.never_seen.empty()) {
       outcome.warnings.push_back("actions that are never possible: " + joined(outcome.never_seen));
@@ -94,7 +91,7 @@ void search(Engine& engine, Evidence& evidence, Outcome& outcome) {
     explored.archive.reset();
     outcome.growth = explored.growth.explain(system, *engine.space);
   }
-  if (dynamic_cast<BitSpace*>(engine.space.get()) != nullptr && !engine.request.gate_all) {
+  if (explored.skipped_gate) {
     outcome.notes.push_back(
         fmt::format("after the first levels, the determinism gate saw 1 world in {}; --gate-all "
                     "puts every world through it",

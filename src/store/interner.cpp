@@ -22,30 +22,50 @@ uint32_t Interner::intern(std::string_view bytes) {
   const uint64_t wide_hash = constant_hash_ ? 0 : XXH3_64bits(bytes.data(), bytes.size());
   const auto hash = static_cast<uint32_t>(wide_hash);
   Shard& shard = shards_[wide_hash >> 60];
+  auto& published = slots_[wide_hash >> 60];
+  if (Slots* const slots = published.load(std::memory_order_acquire)) {
+    if (const Slot found = probe(*slots, hash, bytes).second; found.id_plus_one != 0)
+      return found.id_plus_one - 1;
+  }
   const std::lock_guard lock(shard.mutex);
-  if (4 * shard.used >= 3 * shard.slots.size()) grow(shard);
-  const size_t mask = shard.slots.size() - 1;
+  if (shard.tables.empty() || 4 * shard.used >= 3 * shard.tables.front().size()) {
+    published.store(&grow(shard), std::memory_order_release);
+  }
+  auto [place, found] = probe(shard.tables.front(), hash, bytes);
+  if (found.id_plus_one == 0) {
+    found = {hash, add(shard, bytes) + 1};
+    place->store(found, std::memory_order_release);
+    ++shard.used;
+  }
+  return found.id_plus_one - 1;
+}
+
+// Finds the string's slot, or else the empty one where it belongs.
+std::pair<std::atomic<Interner::Slot>*, Interner::Slot> Interner::probe(
+    Slots& slots, uint32_t hash, std::string_view bytes) const {
+  const size_t mask = slots.size() - 1;
   for (size_t index = hash & mask;; index = (index + 1) & mask) {
-    Slot& slot = shard.slots[index];
-    if (slot.id_plus_one == 0) {
-      slot = {hash, add(shard, bytes) + 1};
-      ++shard.used;
-      return slot.id_plus_one - 1;
-    }
-    if (slot.hash == hash && get(slot.id_plus_one - 1) == bytes) return slot.id_plus_one - 1;
+    const Slot slot = slots[index].load(std::memory_order_acquire);
+    if (slot.id_plus_one == 0 || (slot.hash == hash && get(slot.id_plus_one - 1) == bytes))
+      return {&slots[index], slot};
   }
 }
 
-void Interner::grow(Shard& shard) {
-  std::vector<Slot> slots(std::max<size_t>(8, 2 * shard.slots.size()));
+// Relaxed: the lock orders the writers, and readers see the new table only once it is published.
+Interner::Slots& Interner::grow(Shard& shard) {
+  const Slots none;
+  const Slots& old = shard.tables.empty() ? none : shard.tables.front();
+  Slots& slots = shard.tables.emplace_front(std::max<size_t>(8, 2 * old.size()));
   const size_t mask = slots.size() - 1;
-  for (const Slot& slot : shard.slots) {
+  for (const auto& place : old) {
+    const Slot slot = place.load(std::memory_order_relaxed);
     if (slot.id_plus_one == 0) continue;
     size_t index = slot.hash & mask;
-    while (slots[index].id_plus_one != 0) index = (index + 1) & mask;
-    slots[index] = slot;
+    while (slots[index].load(std::memory_order_relaxed).id_plus_one != 0)
+      index = (index + 1) & mask;
+    slots[index].store(slot, std::memory_order_relaxed);
   }
-  shard.slots = std::move(slots);
+  return slots;
 }
 
 uint32_t Interner::add(Shard& shard, std::string_view bytes) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <forward_list>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -14,8 +15,8 @@
 namespace lockstep {
 
 // Gives each distinct byte string a small id, counting from zero, by comparing bytes. A string
-// never moves, and costs about 30 bytes beside its own. Any thread may call any function; `get`
-// takes no lock, and needs an id that reached the caller through some synchronisation.
+// never moves, and costs about 45 bytes beside its own. Any thread may call any function. Only a
+// new string takes a lock; `get` needs an id that reached the caller through some synchronisation.
 class Interner {
  public:
   // Strings start at multiples of `alignment`, which is at most 16.
@@ -58,14 +59,16 @@ class Interner {
   }
 
  private:
-  struct Slot {
+  struct alignas(8) Slot {
     uint32_t hash = 0;
     uint32_t id_plus_one = 0;
   };
 
+  using Slots = std::vector<std::atomic<Slot>>;
+
   struct Shard {
+    std::forward_list<Slots> tables;  // Outgrown ones stay, since a reader may be in one.
     std::mutex mutex;
-    std::vector<Slot> slots;
     size_t used = 0;
     std::vector<std::unique_ptr<char[]>> chunks;
     std::span<char> room;
@@ -78,15 +81,18 @@ class Interner {
     return {segment, shifted - (uint64_t{64} << segment)};
   }
 
-  static void grow(Shard& shard);
+  std::pair<std::atomic<Slot>*, Slot> probe(Slots& slots, uint32_t hash,
+                                            std::string_view bytes) const;
+  static Slots& grow(Shard& shard);
   uint32_t add(Shard& shard, std::string_view bytes);
 
   size_t alignment_;
   bool constant_hash_;
   uint32_t id_limit_;
   std::array<std::atomic<std::string_view*>, 27> segments_{};
-  std::array<Shard, 16> shards_;
-  std::mutex directory_mutex_;
+  std::array<std::atomic<Slots*>, 16> slots_{};  // The newest table of each shard.
+  alignas(64) std::array<Shard, 16> shards_;
+  alignas(64) std::mutex directory_mutex_;  // Apart from what readers look at.
   std::atomic<uint32_t> size_ = 0;
 };
 

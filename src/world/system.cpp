@@ -121,6 +121,10 @@ std::vector<Check> System::checks_of(uint16_t property, bool premise) const {
   return checks;
 }
 
+bool System::has_liveness() const {
+  return std::ranges::any_of(properties, [](auto* property) { return needs_graph(*property); });
+}
+
 bool System::retire_witnesses() {
   return std::erase_if(world_checks, [](const Check& check) {
            return check.witnessed != nullptr && *check.witnessed;

@@ -50,6 +50,9 @@ class System {
   // The options with nothing left unsaid.
   Options resolved_options() const;
 
+  // Whether a selected property needs_graph.
+  bool has_liveness() const;
+
   World unstarted_world() const { return World(parts.field_count()); }
 
   uint32_t subject_count(uint16_t property) const { return subject_counts_[property]; }

@@ -60,6 +60,10 @@ class Determinism(Case):
         self.fails("no_crash", "writes to the current state", FAULTY["actions"],
                    *settings(writes_input=1))
 
+    def test_a_write_to_the_current_state_is_seen_outside_the_sample(self):
+        self.fails("no_crash", "writes to the current state", FAULTY["actions"], *DEEP,
+                   *settings(writes_input=1))
+
     def test_a_send_to_no_node(self):
         self.fails("follows_abi", "addresses node 1", FAULTY["nodes"], *settings(wrong_peer=1))
 

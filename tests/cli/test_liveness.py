@@ -29,6 +29,16 @@ class Liveness(Case):
         report = self.fails("rings", "a fair run never reaches", *WATCHDOG, *settings(forgets=1))
         self.assertEqual(self.loop_of(report), ["timer HEARTBEAT fires at node 0"] * 2)
 
+    def test_a_cycle_that_changes_no_node(self):
+        echo = MODELS / "echo.c", *NO_FAULTS
+        self.passes(*echo)
+        report = self.fails("finishes", "never reaches", *echo, *settings(echoes=1))
+        self.assertEqual(len(self.loop_of(report)), 2)
+        self.passes(*echo, *settings(postpones=1))
+        report = self.fails("finishes", "never reaches", *echo, *settings(postpones=1),
+                            "--network=set")
+        self.assertIn("keeps arming it again", " ".join(report["notes"]))
+
     def test_a_run_that_stops(self):
         """Trap: a run that stops escapes the check."""
         stops = settings(last_stair=2, blinks=0)

@@ -128,6 +128,14 @@ class Regressions(Traces):
         self.write("regressions/cut.json", "{")
         self.refuses("cut.json is damaged", "test", model)
 
+    def test_a_renamed_field_is_no_fix(self):
+        model = self.edited("backup.c")
+        self.expect(0, "keep", model, self.save(model, EARLY))
+        self.edited("backup.c", ("entry", "item"))
+        self.assertIn("a search under its bounds fails: durable",
+                      self.says(1, "0 passed, 1 failed", "test", model, EARLY))
+        self.says(0, "1 passed, 0 failed", "test", model)
+
     def test_a_limit_is_no_fix(self):
         model = self.edited("journal.c")
         trace = self.save(model, *NO_FAULTS, *settings(most_ones=2))

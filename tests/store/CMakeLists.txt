@@ -1,0 +1,1 @@
+lockstep_test(store lockstep_store)
