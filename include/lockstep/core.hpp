@@ -281,8 +281,9 @@ void dispatch(Node& node, Context<Node> context, const lockstep_event& event) {
     }
   }
   if constexpr (LOCKSTEP_DECLARES(Node, on_timer)) {
-    if (event.kind == LOCKSTEP_TIMER)
+    if (event.kind == LOCKSTEP_TIMER) {
       node.on_timer(context, static_cast<TimerOf<Node>>(event.timer));
+    }
   }
   if constexpr (LOCKSTEP_DECLARES(Node, on_written)) {
     if (event.kind == LOCKSTEP_WRITTEN) {

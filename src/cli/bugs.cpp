@@ -40,8 +40,9 @@ Trial try_bug(const Project& project, const PlantedBug& bug, const LoadedModel& 
     return {Verdict::violation, fmt::format("survives: `{}` holds in all {}", bug.caught_by,
                                             counted(found.states, "state"))};
   }
-  if (found.verdict != Verdict::violation)
+  if (found.verdict != Verdict::violation) {
     return {Verdict::incomplete, "is undecided: " + found.reason};
+  }
   const bool vacuous = std::ranges::any_of(found.properties, [](const PropertyResult& property) {
     return property.standing == Standing::vacuous && property.kind != "witness";
   });
@@ -55,8 +56,9 @@ Trial try_bug(const Project& project, const PlantedBug& bug, const LoadedModel& 
             fmt::format("proves nothing: under its budgets `{}` fails without it too",
                         control.violated)};
   }
-  if (control.verdict != Verdict::pass)
+  if (control.verdict != Verdict::pass) {
     return {Verdict::incomplete, "is undecided: without the bug, " + control.reason};
+  }
   const size_t steps = found.trace.steps.size();
   return {Verdict::pass, fmt::format("is caught by `{}`{}", bug.caught_by,
                                      steps == 0 ? "" : " in " + counted(steps, "step"))};
@@ -67,8 +69,9 @@ Trial try_bug(const Project& project, const PlantedBug& bug, const LoadedModel& 
 int run_bugs(Arguments& arguments) {
   attach_terminal(arguments.request);
   const Project project = read_project(arguments.inputs);
-  if (project.bugs.empty())
+  if (project.bugs.empty()) {
     throw Error("there is no planted bug to try; list each under [bugs.NAME] in lockstep.toml");
+  }
   const LoadedModel shipped(project, arguments.build);
   std::map<Verdict, size_t> counts;
   for (const PlantedBug& bug : project.bugs) {

@@ -28,8 +28,9 @@ int finish(const Arguments& arguments, Outcome outcome) {
                         std::string (*format)(const Outcome&)) {
     if (!file) return;
     try {
-      if (outcome.trace.steps.empty())
+      if (outcome.trace.steps.empty()) {
         throw Error(fmt::format("there is no trace, so {} was not written", *file));
+      }
       write_file(*file, format(outcome));
     } catch (const Error& error) {
       outcome.notes.emplace_back(error.what());
@@ -73,8 +74,9 @@ int run_simulate(Arguments& arguments) {
 
 int run_replay(Arguments& arguments) {
   check_destinations(arguments);
-  if (arguments.inputs.size() < 2)
+  if (arguments.inputs.size() < 2) {
     throw Error("replay needs the model and then the trace: lockstep replay INPUT TRACE");
+  }
   const SavedTrace trace = read_trace(arguments.inputs.back());
   arguments.inputs.pop_back();
   Outcome outcome = LoadedModel(read_project(arguments.inputs), arguments.build).replay(trace);

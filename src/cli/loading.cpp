@@ -70,8 +70,9 @@ LoadedModel::LoadedModel(const Project& project, const BuildOptions& options) : 
   warnings = gate.not_inspected;
   if (options.sanitize) build = build_project(project, options);
   void* const library = dlopen(build.library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library != nullptr)
+  if (library != nullptr) {
     model_ = static_cast<const lockstep_model*>(dlsym(library, symbol.c_str()));
+  }
   if (model_ == nullptr) throw Error(fmt::format("cannot load the model: {}", dlerror()));
   build_seconds_ = watch.seconds();
 }
@@ -90,8 +91,9 @@ Outcome LoadedModel::run(const std::function<Outcome(const lockstep_model&)>& ch
 }
 
 Outcome LoadedModel::replay(const SavedTrace& trace) const {
-  if (model_ == nullptr)
+  if (model_ == nullptr) {
     throw Error("the model fails the purity gate\n" + to_text(GateReport{impurities_}));
+  }
   return run([&](const lockstep_model& model) { return replay_trace(model, trace); });
 }
 

@@ -58,8 +58,9 @@ class Command {
     repeated("--set", "KEY=VALUE", "One of the model's own settings",
              [&request](const std::string& pair) {
                const size_t equals = pair.find('=');
-               if (equals == std::string::npos)
+               if (equals == std::string::npos) {
                  throw Error(fmt::format("--set needs KEY=VALUE, not `{}`", pair));
+               }
                request.set("settings." + pair.substr(0, equals), pair.substr(equals + 1));
              });
     repeated("--property", "NAME", "Check this property (default: the manifest's, or all)",
@@ -171,8 +172,9 @@ void refuse_leftovers(const CLI::App& program) {
   const auto chosen = program.get_subcommands();
   std::vector<std::string> known;
   if (chosen.empty()) {
-    for (const CLI::App* command : program.get_subcommands({}))
+    for (const CLI::App* command : program.get_subcommands({})) {
       known.push_back(command->get_name());
+    }
     throw Error(left.empty() ? "name a command: " + joined(known)
                              : unknown_name("command", left.front(), known));
   }
@@ -201,8 +203,9 @@ int run(int argc, char** argv, Arguments& arguments) {
   }
   refuse_leftovers(program);
   const std::string name = program.get_subcommands().front()->get_name();
-  if (arguments.inputs.empty())
+  if (arguments.inputs.empty()) {
     throw Error(fmt::format("name an input; see `lockstep {} --help`", name));
+  }
   if (arguments.build.sanitize) ensure_sanitizer_runtime(argv);
   const std::map<std::string, int (*)(Arguments&)> commands = {
       {"verify", run_verify}, {"simulate", run_simulate}, {"replay", run_replay},

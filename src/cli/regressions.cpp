@@ -44,15 +44,17 @@ Result try_trace(const LoadedModel& loaded, const SavedTrace& trace, Request req
 }  // namespace
 
 int run_keep(Arguments& arguments) {
-  if (arguments.inputs.size() < 2)
+  if (arguments.inputs.size() < 2) {
     throw Error("keep needs the model and then the trace: lockstep keep INPUT TRACE");
+  }
   const std::filesystem::path source = arguments.inputs.back();
   arguments.inputs.pop_back();
   const SavedTrace trace = read_trace(source);
   const Project project = read_project(arguments.inputs);
   const std::string name = arguments.name.value_or(source.stem());
-  if (name.empty() || name.find('/') != std::string::npos)
+  if (name.empty() || name.find('/') != std::string::npos) {
     throw Error(fmt::format("`{}` cannot be the name of a file", name));
+  }
   const std::filesystem::path target = folder_of(project) / (name + ".json");
   if (exists(target)) throw Error(fmt::format("{} exists; choose another --name", target.string()));
   // A trace of some other model is refused now, and not by every later test.
@@ -72,9 +74,10 @@ int run_test(Arguments& arguments) {
       if (entry.path().extension() == ".json") files.insert(entry.path());
     }
   }
-  if (files.empty())
+  if (files.empty()) {
     throw Error(fmt::format("{} holds no trace; add one with `lockstep keep`",
                             folder_of(project).string()));
+  }
   const LoadedModel loaded(project, arguments.build);
   size_t failed = 0;
   for (const auto& file : files) {

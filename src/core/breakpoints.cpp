@@ -24,8 +24,9 @@ std::atomic<Breakpoints*> active = nullptr;
 }  // namespace
 
 Breakpoints::Breakpoints(const std::set<const void*>& instructions) {
-  for (const void* instruction : instructions)
+  for (const void* instruction : instructions) {
     addresses_.push_back(static_cast<uint8_t*>(const_cast<void*>(instruction)));
+  }
   if (!supported || !protect(PROT_READ | PROT_WRITE | PROT_EXEC)) addresses_.clear();
   hit_ = std::vector<std::atomic<bool>>(addresses_.size());
   originals_.reserve(addresses_.size());

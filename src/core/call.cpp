@@ -115,8 +115,9 @@ std::optional<Fault> Caller::check_memory() const {
     return report("reaches outside its scratch memory");
   }
   if (fault) return std::nullopt;
-  if (input_.bytes() != call_->input)
+  if (input_.bytes() != call_->input) {
     return report("writes into its event's data, which is read-only");
+  }
   if (reads_source && source_.bytes() != call_->state) {
     return report("writes to the current state; it may change only what `lockstep_take` returns");
   }
@@ -141,8 +142,9 @@ void Caller::count_bytes(uint64_t size) {
 
 void Caller::emit(const lockstep_effect* effect) {
   const uint32_t kind = effect->kind;
-  if (kind < LOCKSTEP_SEND || kind > LOCKSTEP_OFFER)
+  if (kind < LOCKSTEP_SEND || kind > LOCKSTEP_OFFER) {
     misuse("emits an effect of unknown kind {}", kind);
+  }
   if (call_->entry != (kind == LOCKSTEP_OFFER ? Entry::requests : Entry::step)) {
     misuse("emits an effect that only {} may emit",
            kind == LOCKSTEP_OFFER ? "`requests`" : "a node's step");
@@ -239,8 +241,9 @@ void* Caller::take(const lockstep_arguments* arguments) {
 }
 
 void Caller::withdraw() {
-  if (call_->entry != Entry::action || !writing_)
+  if (call_->entry != Entry::action || !writing_) {
     misuse("withdraws a successor that it has not taken");
+  }
   overran_ |= !state_.margins_intact();
   writing_ = false;
   map_.open(call_->map);

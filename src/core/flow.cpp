@@ -29,11 +29,13 @@ void Flow::add(const char* body) {
     if (!instruction) break;
     offsets.push_back(std::exchange(at, instruction->end));
     using enum Instruction::Kind;
-    if (instruction->kind == branch || instruction->kind == jump || instruction->kind == stop)
+    if (instruction->kind == branch || instruction->kind == jump || instruction->kind == stop) {
       leaders.insert(at);
+    }
     if (instruction->enters_target) leaders.insert(instruction->target);
-    if (instruction->relative_field)
+    if (instruction->relative_field) {
       targets.insert(body + static_cast<int64_t>(instruction->target));
+    }
   }
   const void* leader = nullptr;
   for (const uint64_t at : offsets) {

@@ -30,8 +30,9 @@ std::vector<const void*> property_functions(const Model& model) {
   for (const Property& property : model.properties) {
     add_functions(functions, property.holds, property.premise, property.allows, property.subjects,
                   property.observe);
-    if (property.sequential != nullptr)
+    if (property.sequential != nullptr) {
       add_functions(functions, property.sequential->perform, property.sequential->refuses);
+    }
   }
   return functions;
 }
@@ -66,8 +67,10 @@ std::string line_list(const std::vector<SourceLine>& lines) {
     const auto& [file, first] = lines[index];
     const bool same_file = index > 0 && lines[index - 1].file == file;
     text += same_file ? ", " : (index > 0 ? "; " : "") + file + ":";
-    while (index + 1 < lines.size() && lines[index + 1] == SourceLine{file, lines[index].line + 1})
+    while (index + 1 < lines.size() &&
+           lines[index + 1] == SourceLine{file, lines[index].line + 1}) {
       ++index;
+    }
     text += lines[index].line == first ? std::to_string(first)
                                        : fmt::format("{}-{}", first, lines[index].line);
   }
@@ -81,8 +84,9 @@ LineCoverage::LineCoverage(const Model& model)
       breakpoints_(addresses_of(starts_, flow_)) {
   // These ran before there were breakpoints, and the search does not ask again.
   for (uint32_t node = 0; node < model.nodes; ++node) model.ask_role(node);
-  if (model.has_nodes() && model.core.requests != nullptr)
+  if (model.has_nodes() && model.core.requests != nullptr) {
     Runner(model).run({.entry = Call::Entry::requests});
+  }
 }
 
 std::set<SourceLine> LineCoverage::reached_lines() const {
@@ -96,8 +100,9 @@ std::set<SourceLine> LineCoverage::reached_lines() const {
     const auto after = std::ranges::upper_bound(starts_, leader, {}, &LineStart::address);
     if (!breakpoints_.ran(leader) || after == starts_.begin()) continue;
     const SourceLine& source = std::prev(after)->source;
-    if (!reached.contains(source) && is_on(model_.debug.describe_code(leader), source))
+    if (!reached.contains(source) && is_on(model_.debug.describe_code(leader), source)) {
       reached.insert(source);
+    }
   }
   return reached;
 }
@@ -107,8 +112,9 @@ std::set<std::string> LineCoverage::places_in(
   std::set<std::string> places;
   for (const auto& [leader, instructions] : flow_.blocks) {
     if (!wanted(leader)) continue;
-    for (const void* instruction : instructions)
+    for (const void* instruction : instructions) {
       places.insert(model_.debug.describe_code(instruction));
+    }
   }
   return places;
 }
@@ -138,8 +144,9 @@ std::set<SourceLine> LineCoverage::lines_of_idle(const Bodies& bodies,
                  (uncalled || (is_own(place) && is_on(place, start.source)));
     }
     if (has_run) continue;
-    if (!places_run)
+    if (!places_run) {
       places_run = places_in([&](const void* leader) { return breakpoints_.ran(leader); });
+    }
     if (std::ranges::none_of(places_in([&](const void* leader) { return body_of(leader) == body; }),
                              [&](const std::string& place) {
                                return is_own(place) && places_run->contains(place);

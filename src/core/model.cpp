@@ -128,8 +128,9 @@ void Model::read_properties() {
     insist(
         property.kind >= LOCKSTEP_KIND_INVARIANT && property.kind <= LOCKSTEP_KIND_REACHES_WITHIN,
         "has an unknown kind");
-    if (const char* field = missing_field(property))
+    if (const char* field = missing_field(property)) {
       insist(false, fmt::format("needs `{}`", field));
+    }
     insist(property.history.size == 0 || property.observe != nullptr,
            "has a history but no `observe` to keep it");
     insist(property.history.size <= max_value_bytes, "has a history that is too large");

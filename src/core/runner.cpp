@@ -39,8 +39,9 @@ std::optional<Fault> compare_effects(const Model& model, const Role& role, const
 std::optional<Fault> compare_runs(const Model& model, const Call& call, const Run& first,
                                   const Run& second) {
   if (first.outcomes != second.outcomes) return differs("what it chooses among");
-  if (first.successors.size() != second.successors.size())
+  if (first.successors.size() != second.successors.size()) {
     return differs("the number of successors");
+  }
   if (first.effects.size() != second.effects.size()) return differs("the number of effects");
   const Role& role = model.role_of(call.node);
   const bool disk = call.entry == Call::Entry::apply;

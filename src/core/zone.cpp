@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <functional>
 #include <new>
 
 #include "core/sanitizer.h"
@@ -70,8 +69,8 @@ bool Zone::margins_intact() const {
 }
 
 bool Zone::surrounds(const void* address) const {
-  return std::less_equal<const void*>()(mapping_.data(), address) &&
-         std::less<const void*>()(address, mapping_.data() + mapping_.size());
+  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(mapping_.data()) <
+         mapping_.size();
 }
 
 void Zone::poison_margins(bool poisoned) const {

@@ -44,8 +44,9 @@ Request request_of(const char* const* options) {
   for (; options != nullptr && *options != nullptr; ++options) {
     const std::string_view option = *options;
     const size_t equals = option.find('=');
-    if (equals == std::string_view::npos)
+    if (equals == std::string_view::npos) {
       throw Error(fmt::format("option `{}` is not of the form key=value", option));
+    }
     request.set(option.substr(0, equals), option.substr(equals + 1));
   }
   return request;

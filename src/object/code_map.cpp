@@ -47,8 +47,9 @@ void CodeMap::divide(uint32_t section, std::span<const Extent> runtime) {
          parent_of(symbol.name).empty() ? Piece::Kind::function : Piece::Kind::fragment});
   }
   for (const auto& [start, size] : runtime) {
-    if (start.section == section)
+    if (start.section == section) {
       known.push_back({start, start.offset + size, Piece::Kind::runtime});
+    }
   }
   std::ranges::sort(known, {},
                     [](const Piece& piece) { return std::pair(piece.start, piece.kind); });

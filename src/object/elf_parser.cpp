@@ -115,8 +115,9 @@ class Parser {
         {0, gelf_fsize(elf_.get(), ELF_T_EHDR, 1, EV_CURRENT)},
         {headers_offset_, gelf_fsize(elf_.get(), ELF_T_SHDR, headers_.size(), EV_CURRENT)}};
     for (const GElf_Shdr& header : headers_) {
-      if (header.sh_type != SHT_NOBITS && header.sh_size != 0)
+      if (header.sh_type != SHT_NOBITS && header.sh_size != 0) {
         parts.emplace_back(header.sh_offset, header.sh_size);
+      }
     }
     std::ranges::sort(parts);
     const auto overlap = [](auto one, auto next) { return one.first + one.second > next.first; };

@@ -139,8 +139,10 @@ void Cache::trim(uint64_t limit_bytes) const {
   const time_t now = std::time(nullptr);
   const fs::path marker = path_of("trimmed");
   struct stat status = {};
-  if (stat(marker.c_str(), &status) == 0 && std::abs(now - status.st_mtime) < trim_interval_seconds)
+  if (stat(marker.c_str(), &status) == 0 &&
+      std::abs(now - status.st_mtime) < trim_interval_seconds) {
     return;
+  }
   write_entry(marker, "");
 
   struct Entry {
@@ -163,8 +165,9 @@ void Cache::trim(uint64_t limit_bytes) const {
   uint64_t total_bytes = 0;
   for (const Entry& entry : entries) {
     total_bytes += entry.bytes;
-    if (total_bytes > limit_bytes && entry.age_seconds > in_use_seconds)
+    if (total_bytes > limit_bytes && entry.age_seconds > in_use_seconds) {
       fs::remove(entry.path, ignored);
+    }
   }
 }
 

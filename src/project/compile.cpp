@@ -65,8 +65,9 @@ Recipe recipe_for(FileKind language, const Project& project, const BuildOptions&
 // A record is the object's name, the bugs mentioned, and then pairs of question and answer.
 Fields to_record(const std::string& object, const Dependencies& dependencies) {
   Fields record = {object, fmt::format("{}", fmt::join(dependencies.bugs, " "))};
-  for (const auto& [asked, answer] : dependencies.answers)
+  for (const auto& [asked, answer] : dependencies.answers) {
     record.insert(record.end(), {asked, answer});
+  }
   return record;
 }
 
@@ -104,8 +105,9 @@ void run_jobs(const std::vector<Job>& jobs, const std::map<FileKind, Recipe>& re
     words.insert(words.end(), {"-MD", "-MT", "object", "-MF", output(i, "d"), "-o", output(i, "o"),
                                "-c", jobs[i].argument});
   }
-  for (const auto& [language, recipe] : recipes)
+  for (const auto& [language, recipe] : recipes) {
     commands.push_back(probe_command(recipe.command, language));
+  }
 
   const auto started = dividing_moment();
   const std::vector<Finished> results = run_processes(commands);

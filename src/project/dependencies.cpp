@@ -103,8 +103,9 @@ Dependencies find_dependencies(const Command& command, const Probe& probe,
                                std::chrono::nanoseconds started) {
   Finder finder(probe, started);
   finder.add_flags(command);
-  for (const std::string& file : std::set(files.begin(), files.end()))
+  for (const std::string& file : std::set(files.begin(), files.end())) {
     finder.add_file(command.folder / file);
+  }
   return finder.finish();
 }
 

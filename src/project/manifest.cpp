@@ -123,8 +123,9 @@ void add_source(Project& project, const std::string& name) {
   if (!fs::exists(file, ignored)) {
     std::vector<std::string> neighbours;
     for (const auto& entry : fs::directory_iterator(file.parent_path(), ignored)) {
-      if (entry.path().extension() != file.extension() && entry.path().stem() != file.stem())
+      if (entry.path().extension() != file.extension() && entry.path().stem() != file.stem()) {
         continue;
+      }
       neighbours.push_back(fs::path(name).replace_filename(entry.path().filename()));
     }
     std::ranges::sort(neighbours);

@@ -76,8 +76,9 @@ std::vector<std::string> parse_make_rule(std::string_view text) {
       names.emplace_back();
       continue;
     }
-    if (text.starts_with("\\ ") || text.starts_with("\\#") || text.starts_with("$$"))
+    if (text.starts_with("\\ ") || text.starts_with("\\#") || text.starts_with("$$")) {
       text.remove_prefix(1);
+    }
     names.back() += text.front();
     text.remove_prefix(1);
   }

@@ -8,8 +8,9 @@ namespace lockstep {
 namespace {
 
 const char* verdict_name(const Outcome& outcome) {
-  if (outcome.verdict == Verdict::pass && outcome.mode == Mode::simulation)
+  if (outcome.verdict == Verdict::pass && outcome.mode == Mode::simulation) {
     return "no_violation_found";
+  }
   if (outcome.verdict == Verdict::pass && outcome.mode == Mode::replay) return "not_reproduced";
   if (outcome.diverged) return "no_longer_applies";
   return std::array{"pass", "violation", "incomplete", "error"}.at(
@@ -34,11 +35,13 @@ std::string report_json(const Outcome& outcome) {
         {{"name", name}, {"kind", kind}, {"result", results.at(static_cast<size_t>(standing))}});
   }
   add_setup(outcome, report);
-  if (outcome.mode == Mode::simulation)
+  if (outcome.mode == Mode::simulation) {
     report.update({{"walks", outcome.walks}, {"seed", outcome.seed}});
+  }
   Json missed = Json::array();
-  for (const auto& [file, line] : outcome.missed_lines)
+  for (const auto& [file, line] : outcome.missed_lines) {
     missed.push_back({{"file", file}, {"line", line}});
+  }
   Json impurities = Json::array();
   for (const auto& [object, function, place, problem, fix] : outcome.impurities) {
     impurities.push_back({{"object", object},

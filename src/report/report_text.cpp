@@ -48,8 +48,9 @@ std::string bounds_of(const Options& options) {
     const Network network = options.network.value_or(Network::tcp);
     const bool links = network == Network::tcp || network == Network::fifo;
     std::vector<std::string> budgets;
-    if (network != Network::set)
+    if (network != Network::set) {
       budgets.push_back(counted(options.drops.value_or(0), links ? "reset" : "lost message"));
+    }
     if (network == Network::bag) budgets.push_back(counted(options.dups.value_or(0), "duplicate"));
     budgets.push_back(counted(options.crashes.value_or(0), "crash", "crashes"));
     if (options.crashes > 0U) {
@@ -63,8 +64,9 @@ std::string bounds_of(const Options& options) {
   }
   std::vector<std::string> settings;
   settings.reserve(options.settings.size());
-  for (const auto& [name, value] : options.settings)
+  for (const auto& [name, value] : options.settings) {
     settings.push_back(fmt::format("{}={}", name, value));
+  }
   if (!settings.empty()) parts.push_back(joined(settings));
   return parts.empty() ? "one shared state" : joined(parts, "; ");
 }
@@ -88,15 +90,18 @@ void write_first_world(Page& page, const Value& world) {
   const auto nodes = nodes_of(world);
   for (size_t first = 0, last = 0; first < nodes.size(); first = last) {
     while (last < nodes.size() && nodes[last] == nodes[first]) ++last;
-    const std::string who = last - first == 1 ? fmt::format("node {}", first)
-                                              : fmt::format("nodes {} to {}", first, last - 1);
+    const std::string who =
+        last - first == 1
+            ? fmt::format("node {}", first)
+            : fmt::format("nodes {} {} {}", first, last - first == 2 ? "and" : "to", last - 1);
     for (const Value& part : nodes[first].items) {
       if (part.text.empty() && part.items.empty()) continue;
       page.line(Ink::faint, fmt::format("        {}: {} = {}", who, part.name, to_text(part)));
     }
   }
-  for (const Value& part : own_parts(world).items)
+  for (const Value& part : own_parts(world).items) {
     page.line(Ink::faint, fmt::format("        {} = {}", part.name, to_text(part)));
+  }
 }
 
 void write_changes(Page& page, const Value& before, const Value& after) {
@@ -112,8 +117,9 @@ void write_changes(Page& page, const Value& before, const Value& after) {
     page.line(Ink::yellow, fmt::format("        {}: {} → {}", name, was.empty() ? "none" : was,
                                        is.empty() ? "none" : is));
   }
-  if (all.size() > max_changes_shown)
+  if (all.size() > max_changes_shown) {
     page.line(Ink::faint, fmt::format("        and {} more", all.size() - max_changes_shown));
+  }
 }
 
 void write_trace(Page& page, const Outcome& outcome) {
@@ -143,8 +149,9 @@ void write_trace(Page& page, const Outcome& outcome) {
       write_changes(page, trace.steps[index - 1].world, step.world);
     }
     for (const std::string& effect : step.effects) page.line(Ink::faint, "        " + effect);
-    if (trace.loop_start == index && index + 1 < count)
+    if (trace.loop_start == index && index + 1 < count) {
       page.line(Ink::bold, "      The rest repeats for ever:");
+    }
   }
   if (trace.loop_start) {
     page.line(Ink::bold,
@@ -158,8 +165,9 @@ void write_trace(Page& page, const Outcome& outcome) {
 void write_properties(Page& page, const Outcome& outcome) {
   page.gap();
   size_t width = 0;
-  for (const PropertyResult& property : outcome.properties)
+  for (const PropertyResult& property : outcome.properties) {
     width = std::max(width, property.name.size());
+  }
   for (const auto& [name, kind, standing] : outcome.properties) {
     std::string words = fmt::format("{:{}}  {}", name, width, kind);
     std::ranges::replace(words.end() - static_cast<ptrdiff_t>(kind.size()), words.end(), '_', ' ');
@@ -228,8 +236,9 @@ std::string report_text(const Outcome& outcome, bool colour) {
     const std::string bug = outcome.bug.empty() ? "" : ", with the planted bug " + outcome.bug;
     page.line(Ink::bold, fmt::format("{}{}: {}", outcome.model, bug, bounds_of(outcome.options)));
   }
-  if (!outcome.object_sha256.empty())
+  if (!outcome.object_sha256.empty()) {
     page.line(Ink::faint, "object SHA-256 " + outcome.object_sha256);
+  }
   page.gap();
   if (!outcome.impurities.empty()) page.text += to_text(GateReport{outcome.impurities});
   write_trace(page, outcome);
@@ -237,13 +246,15 @@ std::string report_text(const Outcome& outcome, bool colour) {
   page.list("Liveness assumes:", outcome.assumptions);
   page.list("Still growing:", outcome.growth);
   page.gap();
-  if (outcome.options.nodes && !outcome.never_seen.empty())
+  if (outcome.options.nodes && !outcome.never_seen.empty()) {
     page.line(Ink::plain, "note: events never delivered: " + joined(outcome.never_seen));
+  }
   for (const std::string& note : outcome.notes) page.line(Ink::plain, "note: " + note);
   for (const std::string& warning : outcome.warnings) page.line(Ink::yellow, "warning: " + warning);
   page.gap();
-  if (outcome.mode != Mode::replay && outcome.workers != 0)
+  if (outcome.mode != Mode::replay && outcome.workers != 0) {
     page.line(Ink::plain, tally_of(outcome));
+  }
   write_verdict(page, outcome);
   return page.text;
 }
@@ -251,9 +262,10 @@ std::string report_text(const Outcome& outcome, bool colour) {
 std::string progress_text(const Progress& progress) {
   const std::string cost =
       fmt::format("{}, {:.1f} s", size_text(progress.memory_bytes), progress.seconds);
-  if (progress.walks != 0)
+  if (progress.walks != 0) {
     return fmt::format("{}, {}, {}", counted(progress.walks, "walk"),
                        counted(progress.transitions, "move"), cost);
+  }
   return fmt::format(
       "depth {}: {}, {} a second, {}", progress.depth, counted(progress.states, "state"),
       grouped(static_cast<uint64_t>(static_cast<double>(progress.states) / progress.seconds)),

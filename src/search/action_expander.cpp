@@ -90,8 +90,9 @@ class ActionExpander : public Expander {
   static void* take(lockstep_context* context, const lockstep_arguments* arguments) {
     ActionExpander& self = *static_cast<Context*>(context)->expander;
     const size_t used = self.slots_used();
-    if (used >= max_outputs || used * self.stride_ * sizeof(uint64_t) > 4 * max_value_bytes)
+    if (used >= max_outputs || used * self.stride_ * sizeof(uint64_t) > 4 * max_value_bytes) {
       give_up<void>(context);
+    }
     const HostSection section;
     self.use_buffer(2 * used);
     context->cursor = reinterpret_cast<unsigned char*>(self.slot(used));
@@ -127,8 +128,9 @@ class ActionExpander : public Expander {
 
   bool is_sampled(const uint64_t* bits) const {
     uint64_t hash = 1;
-    for (size_t word = 0; word < stride_ - argument_words; ++word)
+    for (size_t word = 0; word < stride_ - argument_words; ++word) {
       hash = std::rotl(hash, 23) + bits[word];
+    }
     return scramble(hash) >> 32 < (uint64_t{1} << 32) / gate_sample;
   }
 

@@ -36,8 +36,9 @@ uint64_t AnswerCache::find(const PartId* ids, size_t count, uint64_t* answers) {
   for (size_t world = 0; world < count; ++world, key += columns) {
     const uint32_t* const entry = entry_for(world);
     bool differs = entry[2] == 0;
-    for (size_t column = 0; column < columns && !differs; ++column)
+    for (size_t column = 0; column < columns && !differs; ++column) {
       differs = entry[3 + column] != key[column];
+    }
     if (differs) missing |= uint64_t{1} << world;
     std::memcpy(&answers[world], entry, sizeof(uint64_t));
   }

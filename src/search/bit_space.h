@@ -62,8 +62,9 @@ class BitSpace : public Space {
     uint64_t strays = 0;
     for (size_t word = 0; word < base_.size(); ++word) {
       uint64_t changed = 0;
-      for (size_t index = 0; index < count; ++index)
+      for (size_t index = 0; index < count; ++index) {
         changed |= states[(index * stride) + word] ^ base_[word];
+      }
       strays |= changed & ~known_[word];
     }
     return strays == 0;

@@ -264,10 +264,12 @@ class Search {
     worker.saw_quiescence |= expansion.saw_quiescence;
     worker.saw_change |= expansion.saw_change;
     worker.skipped_gate |= expansion.skipped_gate;
-    for (const size_t index : expansion.quiescent)
+    for (const size_t index : expansion.quiescent) {
       worker.quiescent.append(keys.subspan(index * words, words));
-    for (const auto& [index, rank] : expansion.findings)
+    }
+    for (const auto& [index, rank] : expansion.findings) {
       worker.culprits.add(rank, keys.subspan(index * words, words));
+    }
     if (!expansion.findings.empty()) failed_ = true;
     worker.block.data += keys.size() / words * worker.block.words;
     worker.block.count -= keys.size() / words;
@@ -306,8 +308,9 @@ void Culprits::add(Rank found, Key key) {
 }
 
 void Culprits::merge(const Culprits& other) {
-  for (size_t index = 0; other.rank && index < other.keys.size(); ++index)
+  for (size_t index = 0; other.rank && index < other.keys.size(); ++index) {
     add(*other.rank, other.keys[index]);
+  }
 }
 
 Explored explore(Engine& engine) {
@@ -328,8 +331,9 @@ Explored explore(Engine& engine) {
 Archive relist(Engine& engine, uint64_t depth) {
   Explored result;
   Search(engine, result, false).run(UINT64_MAX, depth);
-  if (!result.archive || result.depth != depth)
+  if (!result.archive || result.depth != depth) {
     throw Exhausted("a second search did not go the same way");
+  }
   return std::move(*result.archive);
 }
 

@@ -24,8 +24,9 @@ class Components {
         places_(graph.size()) {}
 
   void open_where_false(size_t check) {
-    for (uint32_t world = 0; world < graph_.size(); ++world)
+    for (uint32_t world = 0; world < graph_.size(); ++world) {
       marks[world] = graph_.holds(check, world) ? Mark::closed : Mark::open;
+    }
   }
 
   bool follows(Graph::Edge edge) const { return with_faults_ || !graph_.meaning(edge).fault; }

@@ -8,8 +8,9 @@ namespace lockstep {
 namespace {
 
 std::unique_ptr<Space> make_space(System& system, const Tuning& tuning, const World& first) {
-  if (tuning.cache && BitSpace::suits(system))
+  if (tuning.cache && BitSpace::suits(system)) {
     return std::make_unique<BitSpace>(system, tuning, first);
+  }
   return std::make_unique<PartSpace>(system, tuning);
 }
 

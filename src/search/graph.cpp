@@ -98,23 +98,27 @@ void Graph::link(Engine& engine, const Archive& archive, size_t goal_count, bool
     for (size_t edge = 0; edge < targets.size(); ++edge) {
       edges[start + edge] = {targets[edge], static_cast<uint16_t>(expansion.labels[edge].code)};
     }
-    for (size_t world = 0; world < numbers.size(); ++world)
+    for (size_t world = 0; world < numbers.size(); ++world) {
       ends_[numbers[world]] = expansion.ends[world];
-    for (size_t world = first + 1; world < first + size; ++world)
+    }
+    for (size_t world = first + 1; world < first + size; ++world) {
       ends_[world] = std::max(ends_[world], ends_[world - 1]);
+    }
   });
   engine.space->tidy();
   for (Work& work : works) edges_.push_back(std::move(work.edges));
-  for (const auto& [worker, start] : piece_starts)
+  for (const auto& [worker, start] : piece_starts) {
     piece_edges_.push_back(edges_[worker].data() + start);
+  }
   read_labels(engine.system);
 }
 
 void Graph::read_labels(const System& system) {
   const Parts& parts = system.parts;
   const uint32_t duties = parts.duties.size();
-  if (duties > 1 << 15)
+  if (duties > 1 << 15) {
     throw Exhausted("fairness tells apart more than 32,768 kinds of move, which is the limit");
+  }
   const auto before = [&](ActionId a, ActionId b) { return owed_before(system, a, b); };
   std::map<ActionId, uint32_t, decltype(before)> numbers(before);
   for (uint32_t id = 0; id < duties; ++id) {
@@ -130,8 +134,9 @@ void Graph::read_labels(const System& system) {
     const Duty& duty = parts.duties[label.duty()];
     Meaning& meaning = meanings_.emplace_back();
     meaning.fault = duty.pace == Pace::fault;
-    if (label.changes() && duty.obligation != ActionId::none)
+    if (label.changes() && duty.obligation != ActionId::none) {
       meaning.owed = numbers.at(duty.obligation);
+    }
     for (const ActionId timer : parts.items<ActionId>(duty.rearmed)) {
       if (numbers.contains(timer)) meaning.postponed.push_back(numbers.at(timer));
     }

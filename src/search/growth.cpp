@@ -46,8 +46,9 @@ void measure(const Value& value, const std::string& path, bool late,
 
 void GrowthLog::note(uint64_t depth, const Level& level) {
   const size_t count = samples_.size();
-  if (count < 2 || 4 * samples_.back().depth >= 5 * samples_[count - 2].depth)
+  if (count < 2 || 4 * samples_.back().depth >= 5 * samples_[count - 2].depth) {
     samples_.emplace_back();
+  }
   Sample& sample = samples_.back();
   sample.depth = depth;
   sample.keys.clear();
@@ -73,14 +74,16 @@ std::vector<std::string> GrowthLog::explain(const System& system, Space& space) 
     if (16 * sample.depth < depth) continue;
     const bool late = 3 * sample.depth > 2 * depth;
     if (!late) early_depth = sample.depth;
-    for (const auto& key : sample.keys)
+    for (const auto& key : sample.keys) {
       measure(world_value(system, space.decode(key)), "", late, extents);
+    }
   }
   // What was always zero before is more likely a late phase than a runaway.
   std::vector<std::pair<std::string, Extent>> growing;
   for (const auto& [path, extent] : extents) {
-    if (extent.gain() > 0 && extent.largest[0] > 0 && path != "asked")
+    if (extent.gain() > 0 && extent.largest[0] > 0 && path != "asked") {
       growing.emplace_back(path, extent);
+    }
   }
   std::ranges::stable_sort(growing, std::greater(), [](const auto& entry) {
     const Extent& extent = entry.second;

@@ -24,8 +24,9 @@ std::vector<Edge> path_from(const Graph& graph, uint32_t start, const Allowed& a
       if (!allowed(to)) continue;
       if (wanted(edge)) {
         std::vector<Edge> path = {edge};
-        for (uint32_t world = queue.front(); world != start; world = came_by[world].first)
+        for (uint32_t world = queue.front(); world != start; world = came_by[world].first) {
           path.push_back(came_by[world].second);
+        }
         std::ranges::reverse(path);
         return path;
       }

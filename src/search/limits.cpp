@@ -17,8 +17,9 @@ Limits::Limits(const Request& request)
 void Limits::check() {
   if (request_.interrupted != nullptr && *request_.interrupted) throw Exhausted("interrupted");
   const double now = seconds();
-  if (has_deadline_ && now >= deadline_)
+  if (has_deadline_ && now >= deadline_) {
     throw Exhausted(fmt::format("the time limit of {} s was reached", deadline_));
+  }
   if (now < next_weighing_) return;
   next_weighing_ = now + 0.005;
   require_room(resident_bytes());
@@ -33,8 +34,9 @@ void Limits::admit(uint64_t bytes) {
 }
 
 void Limits::require_room(uint64_t bytes) const {
-  if (bytes > memory_bytes_)
+  if (bytes > memory_bytes_) {
     throw Exhausted(fmt::format("the memory limit of {} was reached", size_text(memory_bytes_)));
+  }
 }
 
 void Limits::report(Progress progress) {

@@ -40,7 +40,10 @@ class Liveness {
           property.kind == LOCKSTEP_KIND_LEADS_TO || property.kind == LOCKSTEP_KIND_EVENTUALLY;
     }
     Graph graph(engine_, archive_, checks);
-    if (graph.culprits.rank) return blame_property_code(graph, checks);
+    if (graph.culprits.rank) {
+      blame_property_code(graph, checks);
+      return;
+    }
 
     std::vector<std::optional<Refutation>> refutations(tasks.size());
     if (!are_met_at_rest(goals)) {
@@ -54,7 +57,10 @@ class Liveness {
     }
     for (size_t index = 0; index < tasks.size() && !evidence_.failure; ++index) {
       const Check& goal = goals[index];
-      if (const auto& refutation = refutations[index]) return demonstrate(graph, goal, *refutation);
+      if (const auto& refutation = refutations[index]) {
+        demonstrate(graph, goal, *refutation);
+        return;
+      }
       const auto& premise = tasks[index].premise;
       if (!premise || graph.ever_holds(*premise)) premise_held_[goal.property] = true;
       if (goal.subject + 1 == system_.subject_count(goal.property)) settle(goal.property);
@@ -67,8 +73,9 @@ class Liveness {
     const auto counts_steps = [&](const Check& goal) {
       return system_.properties[goal.property]->kind == LOCKSTEP_KIND_REACHES_WITHIN;
     };
-    if (std::ranges::any_of(goals, counts_steps) || !engine_.space->always_comes_to_rest())
+    if (std::ranges::any_of(goals, counts_steps) || !engine_.space->always_comes_to_rest()) {
       return false;
+    }
     std::vector<uint64_t> answers(quiescent_.size());
     std::vector<Finding> findings;
     engine_.expander(0).evaluate(quiescent_.all(), goals, answers.data(), findings);
@@ -100,8 +107,9 @@ class Liveness {
     evidence_.execution =
         shortest_path(engine_, archive_, graph.culprit_level, std::move(graph.culprits.keys));
     evidence_.failure = judge.evaluate(checks, evidence_.execution.world().data(), answers);
-    if (!evidence_.failure)
+    if (!evidence_.failure) {
       throw Exhausted("a property failed once and not again, so it is not deterministic");
+    }
   }
 
   // Makes the counterexample on the real code, and has it judged there without the graph.
@@ -133,8 +141,9 @@ class Liveness {
       const auto move = std::ranges::find_if(moves, [&](const Move& candidate) {
         return candidate.to == to && candidate.duty == Label{edge.label}.duty();
       });
-      if (move == moves.end())
+      if (move == moves.end()) {
         throw Exhausted("the code did not make the same moves again, so it is not deterministic");
+      }
       execution.moves.push_back(std::move(*move));
     }
     // That nothing is reachable is not a thing that one execution can show.

@@ -64,8 +64,9 @@ const BudgetRow& MoveTables::learn_budget(PartId budget) {
     return keep(Row<RequestOffer>{offers.size()}, std::span(offers));
   };
   BudgetRow row = {.requests = requests(false), .retries = requests(true)};
-  for (const Spend spend : fault_spends)
+  for (const Spend spend : fault_spends) {
     row.after.at(static_cast<size_t>(spend)) = budget_after(system_, budget, spend);
+  }
   return publish(budget_field, budget, keep(row));
 }
 

@@ -140,8 +140,9 @@ class NodeExpander : public Expander {
          ++field) {
       const PartSpace::Slice* const slices = space_.slices() + (field * words);
       PartId* id = &ids_[field];
-      for (size_t at = 0; at < keys.size(); at += words, id += fields)
+      for (size_t at = 0; at < keys.size(); at += words, id += fields) {
         *id = read_field<Native>(slices, &keys[at], words);
+      }
     }
   }
 
@@ -212,8 +213,9 @@ class NodeExpander : public Expander {
     const PartId local = ids[local_field(node)];
     const PartId inbox = ids[inbox_field(node)];
     offset = sites_.slot(Sites::slot_of(node, local, inbox, ids[budget_field]));
-    if (!is_site(sites_.at(offset), ids, node))
+    if (!is_site(sites_.at(offset), ids, node)) {
       offset = sites_.make(node, local, inbox, ids[budget_field]);
+    }
     const Site& site = sites_.at(offset);
     if (site.fails) report(world, site.failure);
     return site;
@@ -259,8 +261,9 @@ class NodeExpander : public Expander {
     const size_t words = width<Words>();
     for (size_t move = 0; (Words != 0 && move == 0) || move < count; move += step) {
       for (size_t index = move; index < move + step; ++index) {
-        for (size_t word = 0; word < words; ++word)
+        for (size_t word = 0; word < words; ++word) {
           out[(index * words) + word] = key[word] ^ changes[(index * words) + word];
+        }
       }
     }
   }
@@ -356,8 +359,9 @@ class NodeExpander : public Expander {
           }
           if (!checks || !changes) return;
           expansion.saw_change = true;
-          if (!edge_answers_.has_passed(world, node, move.local))
+          if (!edge_answers_.has_passed(world, node, move.local)) {
             check_edge(world, node, key, history);
+          }
         });
     if (expansion.with_edges) expansion.ends.push_back(expansion.labels.size());
   }
@@ -366,8 +370,9 @@ class NodeExpander : public Expander {
                                     PartId history) {
     const size_t words = space_.words();
     after_[history_field] = history;
-    for (size_t field = budget_field; field < fields_; ++field)
+    for (size_t field = budget_field; field < fields_; ++field) {
       after_[field] = read_field<Native>(space_.slices() + (field * words), key, words);
+    }
     if (!passes(world, system_.edge_checks, ids_of(world), after_.data())) return;
     edge_answers_.note_pass(ids_of(world), world, node, after_[local_field(node)],
                             machine_.judge.parts_read());

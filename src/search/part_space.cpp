@@ -45,8 +45,9 @@ bool PartSpace::outgrown() const {
 
 void PartSpace::widen() {
   for (size_t field = 0; field < positions_.size(); ++field) {
-    while (!fits(field, system_.parts.value_count(field) - 1))
+    while (!fits(field, system_.parts.value_count(field) - 1)) {
       positions_[field].push_back(take_bit());
+    }
     tables_.make_room(field, size_t{1} << positions_[field].size());
   }
   slices_.assign(positions_.size() * words(), {});

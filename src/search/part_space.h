@@ -45,8 +45,9 @@ class PartSpace : public Space {
 template <bool Native>
 PartId read_field(const PartSpace::Slice* slices, const uint64_t* key, size_t words) {
   uint64_t id = gather_bits<Native>(key[0], slices[0].mask);
-  for (size_t word = 1; word < words; ++word)
+  for (size_t word = 1; word < words; ++word) {
     id |= gather_bits<Native>(key[word], slices[word].mask) << slices[word].shift;
+  }
   return id;
 }
 
@@ -54,8 +55,9 @@ PartId read_field(const PartSpace::Slice* slices, const uint64_t* key, size_t wo
 template <bool Native>
 void change_field(const PartSpace::Slice* slices, uint64_t* key, size_t words, uint64_t change) {
   key[0] ^= scatter_bits<Native>(change, slices[0].mask);
-  for (size_t word = 1; word < words; ++word)
+  for (size_t word = 1; word < words; ++word) {
     key[word] ^= scatter_bits<Native>(change >> slices[word].shift, slices[word].mask);
+  }
 }
 
 }  // namespace lockstep

@@ -29,8 +29,9 @@ double parse_seconds(std::string_view text) {
 void Request::set(std::string_view key, std::string_view value) {
   const bool is_setting = key.starts_with(setting_prefix);
   const std::string_view name = is_setting ? key.substr(setting_prefix.size()) : key;
-  if (key != "property" && !keys_set.emplace(key).second)
+  if (key != "property" && !keys_set.emplace(key).second) {
     throw Error(fmt::format("`{}` is given twice", name));
+  }
   if (is_setting) {
     options.settings[std::string(name)] =
         parse_integer(fmt::format("setting `{}`", name), value, INT64_MIN, INT64_MAX);

@@ -31,15 +31,17 @@ std::vector<size_t> parents_in(Engine& engine, const Archive& archive, size_t le
                       index.find(successors.all(), places.data());
                       for (size_t world = 0, edge = 0; world < expansion.ends.size(); ++world) {
                         bool leads = false;
-                        for (; edge < expansion.ends[world]; ++edge)
+                        for (; edge < expansion.ends[world]; ++edge) {
                           leads |= places[edge] != KeyIndex::absent;
+                        }
                         if (leads) parents.push_back(start + first + world);
                       }
                     });
   engine.space->tidy();
   std::vector<size_t> parents;
-  for (const Work& work : works)
+  for (const Work& work : works) {
     parents.insert(parents.end(), work.parents.begin(), work.parents.end());
+  }
   return parents;
 }
 
@@ -69,8 +71,9 @@ Execution shortest_path(Engine& engine, Archive& archive, size_t level, KeyList 
       return !move.failure && space.encode(move.to, key.data()) &&
              index.find(key) != KeyIndex::absent;
     });
-    if (next == moves.end())
+    if (next == moves.end()) {
       throw Exhausted("the code did not make the same moves again, so it is not deterministic");
+    }
     execution.moves.push_back(std::move(*next));
   }
   return execution;

@@ -49,8 +49,9 @@ void shrink(Machine& machine, Evidence& evidence) {
     }
     if (run > 1 || moves.size() == before) run /= 2;
   }
-  if (moves.size() < original)
+  if (moves.size() < original) {
     evidence.execution.notes.push_back(fmt::format("shrunk from {} steps", original));
+  }
 }
 
 }  // namespace lockstep

@@ -27,8 +27,9 @@ class Flock {
     numbers_.resize(count);
     std::iota(numbers_.begin(), numbers_.end(), first);
     picks_.clear();
-    for (const uint64_t walk : numbers_)
+    for (const uint64_t walk : numbers_) {
       picks_.push_back(draw(walks_.seed, walk, 0) % initial.size());
+    }
     keys_.gather(initial, picks_);
     step_ = 0;
   }
@@ -80,8 +81,9 @@ class Flock {
     for (uint32_t edge = first; edge < expansion_.ends[index]; ++edge) {
       const bool fault =
           engine_.system.parts.duties[expansion_.labels[edge].duty()].pace == Pace::fault;
-      if (!same_key(successors_[edge].data(), keys_[index].data(), keys_.words()))
+      if (!same_key(successors_[edge].data(), keys_[index].data(), keys_.words())) {
         total += fault ? fault_weight : 256;
+      }
       weights_.push_back(total);
     }
     if (total == 0) return std::nullopt;
@@ -106,8 +108,9 @@ class Flock {
 std::optional<uint64_t> take_walks(Engine& engine, const Walks& walks, Outcome& outcome) {
   const KeyList initial = engine.initial_keys();
   std::deque<Flock> flocks;
-  for (uint32_t worker = 0; worker < engine.workers(); ++worker)
+  for (uint32_t worker = 0; worker < engine.workers(); ++worker) {
     flocks.emplace_back(engine, worker, walks);
+  }
   const uint64_t total = walks.count.value_or(engine.request.seconds ? UINT64_MAX : 100'000);
   for (uint64_t next = 0; next < total;) {
     for (Flock& flock : flocks) {
@@ -144,8 +147,9 @@ void retrace(Engine& engine, const Walks& walks, uint64_t walk, Evidence& eviden
     while (!flock.advance()) engine.space->widen();
   }
   Inspection found = machine.inspect(player.execution.world());
-  if (!found.failure)
+  if (!found.failure) {
     throw Exhausted("a walk failed once and not again, so the model is not deterministic");
+  }
   if (found.failed_move) player.execution.moves.push_back(std::move(*found.failed_move));
   evidence.failure = found.failure;
   evidence.execution = std::move(player.execution);

@@ -111,7 +111,8 @@ void Sites::add_move(const CachedMove& move, const Offer& offer, PartId budget, 
       posts_.push_back({(site_.moves * max_nodes) + to, mail});
     } else if ((inbox = tables_.inbox_after(mail, inbox)) == MoveTables::overflowed) {
       posts_.resize(first_post);
-      return fail({}, progress);
+      fail({}, progress);
+      return;
     }
   }
   ++site_.transitions;
@@ -119,8 +120,9 @@ void Sites::add_move(const CachedMove& move, const Offer& offer, PartId budget, 
   site_.surely_moves |= progress && changes;
   const ObservationId observation = move.sequel->observation;
   if (!changes && !purpose_.with_edges && posts_.size() == first_post &&
-      observation == ObservationId::none)
+      observation == ObservationId::none) {
     return;
+  }
 
   ++site_.moves;
   for (size_t word = 0; word < space_.words(); ++word) changes_.push_back(0);
@@ -132,8 +134,9 @@ void Sites::add_move(const CachedMove& move, const Offer& offer, PartId budget, 
 
 void Sites::fail(Rank rank, bool progress) {
   site_.surely_moves |= progress && rank.stage != Rank::Stage::edge;
-  if (!site_.failure.urgent && (!site_.fails || rank.urgent || rank < site_.failure))
+  if (!site_.failure.urgent && (!site_.fails || rank.urgent || rank < site_.failure)) {
     site_.failure = rank;
+  }
   site_.fails = true;
 }
 

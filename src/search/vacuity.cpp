@@ -55,9 +55,10 @@ std::vector<std::string> unused_budgets(const System& system, const Options& ask
   const Environment& environment = system.environment;
   std::vector<std::string> notes;
   const auto compare = [&](const char* key, const auto& wanted, uint32_t used) {
-    if (wanted.value_or(0) > used)
+    if (wanted.value_or(0) > used) {
       notes.push_back(
           fmt::format("`{}` has no effect on a {} network", key, name_of(environment.network)));
+    }
   };
   compare("drops", asked.drops, environment.budget.drops);
   compare("dups", asked.dups, environment.budget.dups);

@@ -23,8 +23,9 @@ Trace trace_of(const System& system, const Execution& execution) {
 }  // namespace
 
 Outcome outcome_of(const std::exception& error) {
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
     return {.verdict = Verdict::incomplete, .reason = "out of memory"};
+  }
   const bool exhausted = dynamic_cast<const Exhausted*>(&error) != nullptr;
   return {.verdict = exhausted ? Verdict::incomplete : Verdict::error, .reason = error.what()};
 }

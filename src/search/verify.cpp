@@ -64,8 +64,9 @@ void judge_finished(Engine& engine, Explored& explored, Evidence& evidence) {
   } catch (const std::bad_alloc&) {
     evidence.cut = "out of memory";
   }
-  if (evidence.failure && !evidence.cut.empty())
+  if (evidence.failure && !evidence.cut.empty()) {
     evidence.execution.notes.push_back("the trace could not be rebuilt: " + evidence.cut);
+  }
   if (!evidence.failure) evidence.failure = vacuous;
 }
 
@@ -130,9 +131,10 @@ Outcome check_model(const lockstep_model& model, const Request& request) {
           fmt::format("no world reached {} of the core's {}: {}", outcome.missed_lines.size(),
                       counted(lines.total, "line"), line_list(outcome.missed_lines)));
     }
-    if (!lines.measured)
+    if (!lines.measured) {
       outcome.notes.emplace_back(
           "source lines were not measured; that needs an object built with -g, on x86-64");
+    }
   }
   conclude(system, evidence, outcome);
   // What a finished search refutes is liveness, whose counterexamples are only short.

@@ -48,7 +48,10 @@ void Courier::seal(Outbox& outbox) const {
   const size_t workers = outbox.parcels.size();
   const size_t count = outbox.keys.size();
   if (count == 0) return;
-  if (workers == 1) return std::swap(outbox.keys, outbox.parcels.front().keys);
+  if (workers == 1) {
+    std::swap(outbox.keys, outbox.parcels.front().keys);
+    return;
+  }
 
   struct Room {
     uint64_t* keys;
@@ -73,8 +76,9 @@ void Courier::seal(Outbox& outbox) const {
       for (size_t word = 0; word < words; ++word) to[word] = key[word];
     }
   });
-  for (size_t owner = 0; owner < workers; ++owner)
+  for (size_t owner = 0; owner < workers; ++owner) {
     outbox.parcels[owner].keys.resize(rooms[owner].used);
+  }
 }
 
 void Courier::collect(Outbox& outbox, KeyList& fresh) {
@@ -84,14 +88,16 @@ void Courier::collect(Outbox& outbox, KeyList& fresh) {
     size_t count = 0;
     for (const Parcel& parcel : outbox.parcels) {
       count += parcel.fresh.size();
-      for (const uint32_t place : parcel.fresh)
+      for (const uint32_t place : parcel.fresh) {
         marks_[parcel.origins[place] / 64] |= uint64_t{1} << (parcel.origins[place] % 64);
+      }
     }
     places.resize(count);
     uint32_t* place = places.data();
     for (size_t word = 0; word < marks_.size(); ++word) {
-      for (uint64_t bits = marks_[word]; bits != 0; bits &= bits - 1)
+      for (uint64_t bits = marks_[word]; bits != 0; bits &= bits - 1) {
         *place++ = (64 * word) + std::countr_zero(bits);
+      }
     }
   }
   fresh.gather(outbox.parcels.size() > 1 ? outbox.keys : outbox.parcels.front().keys, places);

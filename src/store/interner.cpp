@@ -24,8 +24,9 @@ uint32_t Interner::intern(std::string_view bytes) {
   Shard& shard = shards_[wide_hash >> 60];
   auto& published = slots_[wide_hash >> 60];
   if (Slots* const slots = published.load(std::memory_order_acquire)) {
-    if (const Slot found = probe(*slots, hash, bytes).second; found.id_plus_one != 0)
+    if (const Slot found = probe(*slots, hash, bytes).second; found.id_plus_one != 0) {
       return found.id_plus_one - 1;
+    }
   }
   const std::lock_guard lock(shard.mutex);
   if (shard.tables.empty() || 4 * shard.used >= 3 * shard.tables.front().size()) {
@@ -46,8 +47,9 @@ std::pair<std::atomic<Interner::Slot>*, Interner::Slot> Interner::probe(
   const size_t mask = slots.size() - 1;
   for (size_t index = hash & mask;; index = (index + 1) & mask) {
     const Slot slot = slots[index].load(std::memory_order_acquire);
-    if (slot.id_plus_one == 0 || (slot.hash == hash && get(slot.id_plus_one - 1) == bytes))
+    if (slot.id_plus_one == 0 || (slot.hash == hash && get(slot.id_plus_one - 1) == bytes)) {
       return {&slots[index], slot};
+    }
   }
 }
 
@@ -61,8 +63,9 @@ Interner::Slots& Interner::grow(Shard& shard) {
     const Slot slot = place.load(std::memory_order_relaxed);
     if (slot.id_plus_one == 0) continue;
     size_t index = slot.hash & mask;
-    while (slots[index].load(std::memory_order_relaxed).id_plus_one != 0)
+    while (slots[index].load(std::memory_order_relaxed).id_plus_one != 0) {
       index = (index + 1) & mask;
+    }
     slots[index].store(slot, std::memory_order_relaxed);
   }
   return slots;

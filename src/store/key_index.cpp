@@ -38,8 +38,9 @@ void KeyIndex::enter(size_t first, size_t count) {
         // Relaxed: an entry points at nothing new, and readers start after a barrier.
         const std::atomic_ref place(slots_[slot]);
         uint32_t seen = place.load(std::memory_order_relaxed);
-        if (seen == 0 && place.compare_exchange_strong(seen, entry, std::memory_order_relaxed))
+        if (seen == 0 && place.compare_exchange_strong(seen, entry, std::memory_order_relaxed)) {
           break;
+        }
       }
     }
   }

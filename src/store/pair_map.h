@@ -27,8 +27,9 @@ class PairMap {
     const T* find(uint32_t first, uint32_t second) const {
       const uint64_t key = key_of(first, second);
       Entry* entry = &entries_[(key * factor_) >> shift_];
-      if (load_key(*entry) == key) [[likely]]
+      if (load_key(*entry) == key) [[likely]] {
         return &entry->value;
+      }
       entry = slot_for(key);
       return load_key(*entry) == key ? &entry->value : nullptr;
     }

@@ -53,8 +53,9 @@ struct Inserter {
   size_t stride() const { return 8 * (1 + tail()); }
 
   void prefetch(const uint64_t* bucket) const {
-    for (size_t line = 0; line <= std::min<size_t>(tail(), 2); ++line)
+    for (size_t line = 0; line <= std::min<size_t>(tail(), 2); ++line) {
       __builtin_prefetch(bucket + (8 * line));
+    }
   }
 
   uint64_t* home_of(const uint64_t* key) const {
@@ -106,14 +107,16 @@ struct Inserter {
   Placed place(uint64_t* const home, const uint64_t* key) const {
     for (uint64_t* bucket = home;;) {
       for (uint32_t equal = Compare::equal(bucket, key[0]); equal != 0; equal &= equal - 1) {
-        if (same_key(bucket + 8 + (std::countr_zero(equal) * tail()), key + 1, tail()))
+        if (same_key(bucket + 8 + (std::countr_zero(equal) * tail()), key + 1, tail())) {
           return Placed::known;
+        }
       }
       if (const uint32_t empty = Compare::equal(bucket, 0); empty != 0) [[likely]] {
         const size_t slot = std::countr_zero(empty);
         bucket[slot] = key[0];
-        for (size_t word = 0; word < tail(); ++word)
+        for (size_t word = 0; word < tail(); ++word) {
           bucket[8 + (slot * tail()) + word] = key[1 + word];
+        }
         return Placed::fresh;
       }
       bucket += stride();
@@ -139,8 +142,9 @@ struct Insertion {
       const auto use = [&](const auto& inserter) {
         return inserter.insert(keys.data(), keys.size() / words, fresh);
       };
-      if (words == 1 || (words == 2 && table.tail_words == 0))
+      if (words == 1 || (words == 2 && table.tail_words == 0)) {
         return use(Inserter<Compare, false, Width>{table, words});
+      }
       return use(Inserter<Compare, true, Width>{table, words});
     });
   }
@@ -153,8 +157,9 @@ struct Insertion {
 
   Inserted run_fastest([[maybe_unused]] bool portable) const {
 #ifdef __x86_64__
-    if (!portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+    if (!portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
       return run_avx2();
+    }
 #endif
     return run<PortableCompare>();
   }

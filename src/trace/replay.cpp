@@ -38,10 +38,12 @@ bool same_content(const Value& a, const Value& b) {
 // Only the property that failed is asked, since another may have failed later in the same search.
 Options options_for(const lockstep_model& descriptor, const SavedTrace& trace) {
   const std::string name = Model(descriptor, {}).name;
-  if (name != trace.model)
+  if (name != trace.model) {
     throw Error(fmt::format("the trace is of model `{}`, but this is `{}`", trace.model, name));
-  if (trace.sanitized && !has_sanitizer())
+  }
+  if (trace.sanitized && !has_sanitizer()) {
     throw Error("the trace was found with --sanitize, and without that its failure may go unseen");
+  }
   Options options = trace.options;
   if (std::ranges::count(options.properties, trace.violated) != 0) {
     options.properties = {trace.violated};
@@ -107,9 +109,10 @@ Outcome replay_trace(const lockstep_model& model, const SavedTrace& trace) {
                      .workers = 1};
   conclude(system, evidence, outcome);
   if (outcome.verdict == Verdict::violation && !trace.violated.empty() &&
-      outcome.violated != trace.violated)
+      outcome.violated != trace.violated) {
     outcome.notes.push_back(
         fmt::format("this is another failure than the trace's own, `{}`", trace.violated));
+  }
   outcome.search_seconds = watch.seconds();
   return outcome;
 }

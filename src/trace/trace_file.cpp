@@ -44,8 +44,9 @@ Json json_of(const Value& value, bool itf = false) {
 
 // Kinds that JSON does not tell apart come back as one; see `same_content` in replay.cpp.
 Value value_of(const Json& json) {
-  if (!json.is_structured())
+  if (!json.is_structured()) {
     return Value::symbol(json.is_string() ? json.get<std::string>() : json.dump());
+  }
   Value value = {json.is_array() ? Value::Kind::array : Value::Kind::record};
   for (const auto& item : json.items()) {
     std::string name = json.is_array() ? "" : item.key();
@@ -56,8 +57,9 @@ Value value_of(const Json& json) {
 }
 
 const Json& field(const Json& object, const char* key, bool (Json::*has_type)() const noexcept) {
-  if (!object.is_object() || !object.contains(key))
+  if (!object.is_object() || !object.contains(key)) {
     throw Error(fmt::format("`{}` is missing", key));
+  }
   if (!(object[key].*has_type)()) throw Error(fmt::format("`{}` has the wrong type", key));
   return object[key];
 }
@@ -85,8 +87,9 @@ SavedTrace parse_trace(const Json& json) {
     trace.options.settings[item.key()] =
         field(settings, item.key().c_str(), &Json::is_number_integer);
   }
-  for (const Json& name : field(json, "properties", &Json::is_array))
+  for (const Json& name : field(json, "properties", &Json::is_array)) {
     trace.options.properties.push_back(value_of(name).text);
+  }
   for (const Json& step : field(json, "steps", &Json::is_array)) {
     trace.steps.push_back(
         {value_of(field(step, "action", &Json::is_object)), text_field(step, "text")});

@@ -71,8 +71,9 @@ Value node_value(const System& system, uint32_t node, const World& world) {
   value.add("inbox",
             queue_of(parts.inbox(node, world[inbox_field(node)]), [&](const Letter& letter) {
               Value item = Value().add("from", Value::integer(letter.from));
-              if (letter.body == reset_mark)
+              if (letter.body == reset_mark) {
                 return item.add("reset", {Value::Kind::boolean, "true"});
+              }
               return item.add("message", read(system, model.message_type, letter.body));
             }));
   return value;
@@ -167,8 +168,9 @@ Value world_value(const System& system, const World& world) {
   Value value;
   if (system.model.has_nodes()) {
     Value nodes = {Value::Kind::array};
-    for (uint32_t node = 0; node < system.model.nodes; ++node)
+    for (uint32_t node = 0; node < system.model.nodes; ++node) {
       nodes.items.push_back(node_value(system, node, world));
+    }
     const Budget& budget = parts.budget(world[budget_field]);
     value.add("nodes", std::move(nodes))
         .add("asked", numbers(parts.items<uint32_t>(budget.asked)))
@@ -200,8 +202,9 @@ Value action_value(const System& system, ActionId id) {
   const Action& action = system.parts.actions[id];
   Value value = Value().add("kind", Value::symbol(kind_names.at(static_cast<size_t>(action.kind))));
   if (action.kind == ActionKind::start) return value;
-  if (action.kind == ActionKind::act)
+  if (action.kind == ActionKind::act) {
     return value.add("name", Value::symbol(model.actions[action.number].name));
+  }
   value.add("node", Value::integer(action.node));
   switch (action.kind) {
     case ActionKind::flush:
@@ -249,8 +252,9 @@ std::vector<std::string> effect_words(const System& system, const Move& move) {
       std::vector<uint32_t> peers = {effect.peer};
       for (; index + 1 < move.effects.size(); ++index) {
         const Effect& next = move.effects[index + 1];
-        if (next.kind != LOCKSTEP_SEND || next.data != effect.data || dead(next) != dead(effect))
+        if (next.kind != LOCKSTEP_SEND || next.data != effect.data || dead(next) != dead(effect)) {
           break;
+        }
         peers.push_back(next.peer);
       }
       lines.push_back(fmt::format("sends {} to node{} {}{}", data(model.message_type),

@@ -13,7 +13,7 @@ Value world_value(const System& system, const World& world);
 
 // These two identify a move among those of its world: the first by what the environment does, the
 // second also by what was then chosen.
-Value action_value(const System& system, ActionId action);
+Value action_value(const System& system, ActionId id);
 Value move_value(const System& system, const Move& move);
 
 std::string move_words(const System& system, const World& from, const Move& move);

@@ -48,8 +48,9 @@ class Referee {
       std::erase_if(everywhere, [&](ActionId owed) { return std::ranges::count(here, owed) == 0; });
       const Duty& duty = system_.parts.duties[moves_[index].duty];
       if (differ(moves_[index - 1].to, moves_[index].to)) taken.insert(duty.obligation);
-      for (const ActionId timer : system_.parts.items<ActionId>(duty.rearmed))
+      for (const ActionId timer : system_.parts.items<ActionId>(duty.rearmed)) {
         postponed.insert(timer);
+      }
     }
     somewhere.insert(somewhere.end(), everywhere.begin(), everywhere.end());
     notes_.clear();
@@ -96,12 +97,14 @@ class Referee {
     std::set<World> seen = {execution_.world()};
     for (std::deque<World> queue = {execution_.world()}; !queue.empty(); queue.pop_front()) {
       if (holds(goal, queue.front()) || fault) return true;
-      if (seen.size() > max_plain_worlds)
+      if (seen.size() > max_plain_worlds) {
         throw Exhausted("too many worlds follow the trace to replay them all; use `verify`");
+      }
       for (const Move& move : machine_.moves(queue.front())) {
         if (!move.arrives()) return true;
-        if (system_.parts.duties[move.duty].pace != Pace::fault && seen.insert(move.to).second)
+        if (system_.parts.duties[move.duty].pace != Pace::fault && seen.insert(move.to).second) {
           queue.push_back(move.to);
+        }
       }
     }
     return false;
@@ -211,8 +214,9 @@ std::vector<std::string> liveness_assumptions(const System& system) {
   constexpr std::array<const char*, 3> labels = {"no fairness", "weak fairness", "strong fairness"};
   std::vector<std::string> lines;
   for (size_t kind = 0; kind < names.size(); ++kind) {
-    if (!names.at(kind).empty())
+    if (!names.at(kind).empty()) {
       lines.push_back(fmt::format("{} for {}", labels.at(kind), joined(names.at(kind))));
+    }
   }
   return lines;
 }

@@ -101,15 +101,17 @@ std::optional<Failure> Observers::ask(uint16_t index, const lockstep_step& seen,
     auto fault = guarded([&] {
       over_junk(side, before.size(), [&] { accepted = property.observe(bytes, &step); });
     });
-    if (!fault && !zone.margins_intact())
+    if (!fault && !zone.margins_intact()) {
       fault = {Fault::Kind::crash, "reaches outside its history"};
+    }
     return fault;
   };
   // A history is part of the world, so it goes through the determinism gate as a state does.
   auto fault = run(Side::first, first_);
   if (!fault && !before.empty()) fault = run(Side::second, second_);
-  if (!fault && !before.empty())
+  if (!fault && !before.empty()) {
     fault = compare_bytes(property.history_type, "its history", first_.bytes(), second_.bytes());
+  }
   if (fault) return Failure::of_property(system_.model, rank, property.name, *fault);
   history = system_.parts.blob(first_.bytes());
   if (accepted) return std::nullopt;

@@ -41,8 +41,9 @@ lockstep_item WorldView::item(uint32_t part, uint32_t node, uint32_t index) cons
                                              part, static_cast<int32_t>(node), nodes - 1));
   }
   if (ids_ == nullptr) {
-    if (shared == nullptr)
+    if (shared == nullptr) {
       abandon(Fault::Kind::misuse, "reads the world, but may see only the step");
+    }
     if (part != LOCKSTEP_PART_STATE || index != 0) return {};
     return {shared, static_cast<uint32_t>(system_.model.core.state.size)};
   }
@@ -66,8 +67,9 @@ lockstep_item WorldView::item(uint32_t part, uint32_t node, uint32_t index) cons
     }
     case LOCKSTEP_PART_INBOX:
       for (const Letter& letter : parts.inbox(node, ids_[inbox_field(node)])) {
-        if (letter.body != reset_mark && index-- == 0)
+        if (letter.body != reset_mark && index-- == 0) {
           return item_of(parts[letter.body], letter.from);
+        }
       }
       return {};
     case LOCKSTEP_PART_ASKED:
@@ -114,8 +116,9 @@ Failure Judge::failure(Rank::Stage stage, const std::optional<Fault>& fault) con
   if (fault) return Failure::of_property(system_.model, rank, property.name, *fault);
   std::string reason = before.reason();
   if (reason.empty() && stage == Rank::Stage::edge) reason = after.reason();
-  if (reason.empty() && property.subjects != nullptr)
+  if (reason.empty() && property.subjects != nullptr) {
     reason = fmt::format("for subject {}", before.subject);
+  }
   return {rank, property.name, reason};
 }
 

@@ -69,8 +69,9 @@ class Judge {
   }
   uint64_t answers_to(std::span<const Check> checks) {
     uint64_t answers = 0;
-    for (size_t index = 0; index < checks.size(); ++index)
+    for (size_t index = 0; index < checks.size(); ++index) {
       answers |= uint64_t{ask(checks[index], false)} << index;
+    }
     return answers;
   }
 

@@ -166,8 +166,9 @@ class Linearizer {
   }
 
   void note(const std::optional<Fault>& fault) {
-    if (fault && !failure)
+    if (fault && !failure) {
       failure = Failure::of_property(system_.model, rank_, property_.name, *fault);
+    }
   }
 
   Failure unexplained(uint64_t token, std::string_view reply) const {
@@ -200,8 +201,9 @@ std::optional<Failure> linearize(System& system, uint16_t property, const lockst
     linearizer.reply(effect.token, {static_cast<const char*>(effect.data), effect.size});
   }
   // Until the first request the history stays as it began, so that equal worlds are equal.
-  if (history != Blob::empty || step.event->kind == LOCKSTEP_REQUEST)
+  if (history != Blob::empty || step.event->kind == LOCKSTEP_REQUEST) {
     history = linearizer.history();
+  }
   return linearizer.failure;
 }
 

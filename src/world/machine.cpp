@@ -23,8 +23,9 @@ bool differ(const World& a, const World& b) {
 
 std::vector<Move> Machine::starts() {
   const ActionId start = system.parts.actions.add({ActionKind::start});
-  if (!system.model.has_nodes())
+  if (!system.model.has_nodes()) {
     return call_shared(system.unstarted_world(), system.parts.actions[start]);
+  }
   std::vector<Move> started = {{.action = start, .to = system.unstarted_world()}};
   for (uint32_t node = 0; node < system.model.nodes; ++node) {
     const ActionId action = system.parts.actions.add({ActionKind::start, node});
@@ -49,6 +50,7 @@ std::vector<Move> Machine::starts() {
 
 std::vector<Opening> Machine::openings(const World& world) {
   std::vector<Opening> all;
+  all.reserve(system.model.actions.size());
   for (uint32_t action = 0; action < system.model.actions.size(); ++action) {
     all.push_back({{system.parts.actions.add({ActionKind::act, 0, 0, action})}});
   }
@@ -62,8 +64,9 @@ std::vector<Opening> Machine::openings(const World& world) {
     const auto budget = budget_after(system, world[budget_field], spend);
     for (uint32_t node = 0; budget && node < system.model.nodes; ++node) {
       if (spend == Spend::nothing) {
-        for (const ActionId own : rules_.own_actions(node, world[local_field(node)]))
+        for (const ActionId own : rules_.own_actions(node, world[local_field(node)])) {
           add_own(node, own, *budget);
+        }
       }
       for (const Offer& offer : inbox_offers(system, node, world[inbox_field(node)], spend)) {
         all.push_back({offer, *budget});
@@ -197,8 +200,9 @@ std::optional<Failure> Machine::check_world(const World& world) {
 Inspection Machine::inspect(const World& world, bool check) {
   Inspection found;
   if (check) found.failure = judge.check(system.world_checks, world.data());
-  if (found.failure && (found.failure->rank.urgent || system.quiescence_checks.empty()))
+  if (found.failure && (found.failure->rank.urgent || system.quiescence_checks.empty())) {
     return found;
+  }
   for (const Opening& opening : openings(world)) {
     const Action& action = system.parts.actions[opening.offer.action];
     const bool progress = action.kind == ActionKind::act

@@ -26,8 +26,9 @@ void accept(const System& system, Letters& inbox, const Letter& letter) {
   } else {
     const auto bytes = [&](const Letter& other) { return system.parts[other.body]; };
     const auto place = std::ranges::lower_bound(first, last, bytes(letter), {}, bytes);
-    if (network == Network::bag || place == last || place->body != letter.body)
+    if (network == Network::bag || place == last || place->body != letter.body) {
       inbox.insert(place, letter);
+    }
   }
 }
 
@@ -61,8 +62,9 @@ class OfferList {
   void add_each_datagram(ActionKind kind, bool consumes) {
     for (size_t index = 0; index < letters_.size(); ++index) {
       const auto [from, body] = letters_[index];
-      if (index > 0 && letters_[index - 1].from == from && letters_[index - 1].body == body)
+      if (index > 0 && letters_[index - 1].from == from && letters_[index - 1].body == body) {
         continue;
+      }
       add({kind, node_, from, 0, body}, without(index, index + (consumes ? 1 : 0)));
     }
   }

@@ -215,8 +215,9 @@ DutyId NodeRules::duty_of(const Action& action, const std::vector<ActionId>& rea
   if (action.kind <= ActionKind::deliver) {
     // A datagram is owed for itself. A link or a disk is owed whatever comes next on it.
     Action owed = action;
-    if (action.kind == ActionKind::flush || system_.environment.has_links())
+    if (action.kind == ActionKind::flush || system_.environment.has_links()) {
       owed.body = Blob::empty;
+    }
     duty.pace = Pace::progress;
     duty.obligation = parts_.actions.add(owed);
   }

@@ -15,6 +15,24 @@ namespace {
 constexpr uint32_t max_subjects = 4096;
 constexpr size_t max_properties = 4096;
 
+void check_names(const Model& model, const std::vector<std::string>& names) {
+  std::vector<std::string> known;
+  known.reserve(model.properties.size());
+  for (const Property& property : model.properties) known.emplace_back(property.name);
+  for (const std::string& name : known) {
+    if (is_built_in_property(name)) {
+      throw Error(fmt::format("`{}` is the name of a built-in property; choose another", name));
+    }
+  }
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) == 0) throw Error(unknown_name("property", name, known));
+    if (std::ranges::count(names, name) > 1) {
+      throw Error(fmt::format("property `{}` is named twice", name));
+    }
+  }
+  if (known.size() > max_properties) throw Error("a model can have at most 4,096 properties");
+}
+
 }  // namespace
 
 System::System(const lockstep_model& descriptor, const Options& options, bool constant_hash)
@@ -59,19 +77,7 @@ void System::read_requests() {
 }
 
 void System::select_properties(const std::vector<std::string>& names) {
-  std::vector<std::string> known;
-  for (const Property& property : model.properties) known.emplace_back(property.name);
-  for (const std::string& name : known) {
-    if (is_built_in_property(name))
-      throw Error(fmt::format("`{}` is the name of a built-in property; choose another", name));
-  }
-  for (const std::string& name : names) {
-    if (std::ranges::count(known, name) == 0) throw Error(unknown_name("property", name, known));
-    if (std::ranges::count(names, name) > 1)
-      throw Error(fmt::format("property `{}` is named twice", name));
-  }
-  if (known.size() > max_properties) throw Error("a model can have at most 4,096 properties");
-
+  check_names(model, names);
   for (const Property& property : model.properties) {
     if (!names.empty() && std::ranges::count(names, property.name) == 0) continue;
     uint32_t subjects = 1;
@@ -89,8 +95,9 @@ void System::select_properties(const std::vector<std::string>& names) {
     has_history |= property.history.size != 0 || property.kind == LOCKSTEP_KIND_LINEARIZABLE;
     for (Check check : checks_of(properties.size() - 1)) {
       if (property.kind == LOCKSTEP_KIND_WITNESS) check.witnessed = &witnessed_.emplace_back();
-      if (property.kind == LOCKSTEP_KIND_INVARIANT || check.witnessed != nullptr)
+      if (property.kind == LOCKSTEP_KIND_INVARIANT || check.witnessed != nullptr) {
         world_checks.push_back(check);
+      }
       if (property.kind == LOCKSTEP_KIND_QUIESCENCE) quiescence_checks.push_back(check);
       if (property.kind == LOCKSTEP_KIND_ACTION) edge_checks.push_back(check);
     }
@@ -114,6 +121,7 @@ void System::intern_unstarted_world() {
 std::vector<Check> System::checks_of(uint16_t property, bool premise) const {
   const Property& source = *properties[property];
   std::vector<Check> checks;
+  checks.reserve(subject_counts_[property]);
   for (uint32_t subject = 0; subject < subject_counts_[property]; ++subject) {
     checks.push_back({property, subject, premise ? source.premise : source.holds,
                       source.kind == LOCKSTEP_KIND_ACTION ? source.allows : nullptr});

@@ -75,8 +75,9 @@ TEST_F(Caching, SeesAHeaderThatShadowsAnother) {
       define(place / "deep/value.h", ++value);
       EXPECT_EQ(settled_answer(), value) << compiler << ' ' << place;
     }
-    for (const char* gone : {"last", "empty/deep", "not yet there", "far/deep"})
+    for (const char* gone : {"last", "empty/deep", "not yet there", "far/deep"}) {
       fs::remove_all(folder / gone);
+    }
   }
 }
 

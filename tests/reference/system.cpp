@@ -109,8 +109,9 @@ System::System(const lockstep_model& model, lockstep::Options chosen)
   }
   if (!core.requests) return;
   const auto runs = machine.runs(0, {}, [&](auto* context, void*) { core.requests(context); });
-  for (const Effect& offer : runs.front().effects)
+  for (const Effect& offer : runs.front().effects) {
     offers.push_back({offer.fields.peer, offer.data});
+  }
 }
 
 World System::blank_world() const {

@@ -49,8 +49,9 @@ struct Dispenser {
   }
   void on_written(Context context, const Record& record) {
     busy = 0;
-    if (context.settings().waits)
+    if (context.settings().waits) {
       context.reply_to(record.token, {context.settings().first + issued});
+    }
   }
 };
 

@@ -66,8 +66,9 @@ void expect_like_a_set(uint32_t workers, bool constant_hash, bool portable, size
     }
     courier.post(keys, outbox);
     courier.seal(outbox);
-    for (uint32_t owner = 0; owner < workers; ++owner)
+    for (uint32_t owner = 0; owner < workers; ++owner) {
       tables[owner].insert(outbox.parcels[owner].keys, outbox.parcels[owner].fresh);
+    }
     KeyList fresh;
     courier.collect(outbox, fresh);
     std::vector<Words> found;
@@ -216,8 +217,9 @@ TEST(BlockPool, KeepsKeysOfMixedWidthsInOrder) {
     twin.insert(twin.end(), keys.all().begin(), keys.all().end());
   }
   Words stored;
-  for (const Block& block : level)
+  for (const Block& block : level) {
     stored.insert(stored.end(), block.keys().begin(), block.keys().end());
+  }
   EXPECT_TRUE(stored == twin);
 }
 
@@ -225,8 +227,9 @@ TEST(PagedVector, KeepsItsItemsAndZeroesTheRestAsItMoves) {
   PagedVector<uint64_t> items;
   for (uint64_t number = 0; number < 3'000'000; ++number) items.push_back(number);
   items.resize(9'000'000);
-  for (uint64_t place = 0; place < items.size(); place += 509)
+  for (uint64_t place = 0; place < items.size(); place += 509) {
     ASSERT_EQ(items[place], place < 3'000'000 ? place : 0);
+  }
 }
 
 }  // namespace
