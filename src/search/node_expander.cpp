@@ -4,7 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include "base/error.h"
 #include "search/answer_cache.h"
 #include "search/sites.h"
 
@@ -15,8 +14,8 @@ namespace {
 constexpr size_t chunk_worlds = 64;
 
 // Moves and posts that are copied from a site whether or not it has that many.
-constexpr size_t blind_moves = 8;
-constexpr size_t blind_posts = 6;
+constexpr size_t blind_moves = 4;
+constexpr size_t blind_posts = 4;
 
 // The inner loop of the whole checker. A chunk of worlds goes through a few passes, each a tight
 // loop with no branch on the data, so that its look-ups overlap: read the ids, ask the invariants,
@@ -73,6 +72,8 @@ class NodeExpander : public Expander {
     urgent_ = false;
     for (first_ = 0; first_ < keys.size() / words && !urgent_; first_ += count_) {
       keys_ = &keys[first_ * words];
+      for (size_t word = 0; word < chunk_worlds * words; word += 8)
+        __builtin_prefetch(keys_ + (chunk_worlds * words) + word);
       count_ = std::min(chunk_worlds, (keys.size() / words) - first_);
       if constexpr (Native) {
         if (words == 1) pass.template operator()<1>();
@@ -164,61 +165,10 @@ class NodeExpander : public Expander {
 
   // Returns false if it has met an urgent failure.
   bool find_sites() {
-    const size_t count = count_;
-    const uint32_t nodes = nodes_;
-    uint32_t* offset = offsets_.data();
-    for (const PartId* ids = ids_.data(); ids != ids_.data() + (count * fields_); ids += fields_) {
-      for (uint32_t node = 0; node < nodes; ++node, ++offset) {
-        *offset =
-            Sites::slot_of(node, ids[local_field(node)], ids[inbox_field(node)], ids[budget_field]);
-        __builtin_prefetch(&sites_.slot(*offset));
-      }
-    }
-    for (uint32_t& place : std::span(offsets_.data(), offset)) {
-      place = sites_.slot(place);
-      __builtin_prefetch(&sites_.at(place));
-      __builtin_prefetch(&sites_.at(place) + 2);
-    }
-    size_t moves = 0;
-    size_t posts = 0;
-    size_t transitions = 0;
-    offset = offsets_.data();
-    for (size_t world = 0; world < count; ++world) {
-      const PartId* const ids = ids_of(world);
-      for (uint32_t node = 0; node < nodes; ++node, ++offset) {
-        const Site* site = &sites_.at(*offset);
-        if (!is_site(*site, ids, node) || site->fails) [[unlikely]] {
-          site = &mend_site(world, node, *offset);
-          if (urgent_) return false;
-        }
-        moves += site->moves;
-        posts += site->posts;
-        transitions += site->transitions;
-      }
-    }
-    if (moves >= UINT32_MAX / max_nodes) throw Exhausted("some worlds have too many moves to hold");
-    move_count_ = moves;
-    post_count_ = posts;
-    expansion_->transitions += transitions;
-    return true;
-  }
-
-  static bool is_site(const Site& site, const PartId* ids, uint32_t node) {
-    return ((site.local ^ ids[local_field(node)]) | (site.inbox ^ ids[inbox_field(node)]) |
-            (site.budget ^ ids[budget_field]) | (site.node ^ node)) == 0;
-  }
-
-  [[gnu::noinline]] const Site& mend_site(size_t world, uint32_t node, uint32_t& offset) {
-    const PartId* const ids = ids_of(world);
-    const PartId local = ids[local_field(node)];
-    const PartId inbox = ids[inbox_field(node)];
-    offset = sites_.slot(Sites::slot_of(node, local, inbox, ids[budget_field]));
-    if (!is_site(sites_.at(offset), ids, node)) {
-      offset = sites_.make(node, local, inbox, ids[budget_field]);
-    }
-    const Site& site = sites_.at(offset);
-    if (site.fails) report(world, site.failure);
-    return site;
+    totals_ = sites_.find({ids_.data(), count_ * fields_}, offsets_.data(),
+                          [&](size_t world, Rank rank) { report(world, rank); });
+    expansion_->transitions += totals_.transitions;
+    return !urgent_;
   }
 
   // Returns the chunk's first successor.
@@ -226,9 +176,10 @@ class NodeExpander : public Expander {
   uint64_t* copy_moves() {
     static_assert(Words * blind_moves <= Sites::slack_words && blind_posts <= Sites::slack_words);
     const size_t words = width<Words>();
-    uint64_t* const out = successors_->make_room(move_count_ + blind_moves);
-    successors_->resize(successors_->size() + move_count_);
-    if (posts_.size() < post_count_ + blind_posts) posts_.resize(2 * (post_count_ + blind_posts));
+    uint64_t* const out = successors_->make_room(totals_.moves + blind_moves);
+    successors_->resize(successors_->size() + totals_.moves);
+    if (posts_.size() < totals_.posts + blind_posts)
+      posts_.resize(2 * (totals_.posts + blind_posts));
     Post* post = posts_.data();
     uint32_t moves = 0;
     const uint32_t* offset = offsets_.data();
@@ -289,12 +240,12 @@ class NodeExpander : public Expander {
     };
     inboxes_.resize(posts_.size());
     PartId* inbox = inboxes_.data();
-    for (const auto [place, mail] : std::span(posts_.data(), post_count_)) {
+    for (const auto [place, mail] : std::span(posts_.data(), totals_.posts)) {
       *inbox = read_field<Native>(slices_of(place), key_of(place), words);
       known.prefetch(static_cast<uint32_t>(mail), *inbox++);
     }
     inbox = inboxes_.data();
-    for (const auto [place, mail] : std::span(posts_.data(), post_count_)) {
+    for (const auto [place, mail] : std::span(posts_.data(), totals_.posts)) {
       uint64_t* const key = key_of(place);
       const PartId before = *inbox++;
       const PartId* const found = known.find(static_cast<uint32_t>(mail), before);
@@ -410,8 +361,7 @@ class NodeExpander : public Expander {
   const uint64_t* keys_ = nullptr;
   size_t first_ = 0;
   size_t count_ = 0;
-  size_t move_count_ = 0;
-  size_t post_count_ = 0;
+  Sites::Totals totals_;
   std::vector<PartId> ids_;
   std::vector<PartId> after_;  // The world that an edge reaches.
   std::vector<uint32_t> offsets_;

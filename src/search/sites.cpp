@@ -11,6 +11,11 @@ namespace {
 // Of one node in one world, so that a Post can name each.
 constexpr size_t max_moves = size_t{1} << 20;
 
+bool is_site(const Site& site, const PartId* ids, uint32_t node) {
+  return ((site.local ^ ids[local_field(node)]) | (site.inbox ^ ids[inbox_field(node)]) |
+          (site.budget ^ ids[budget_field]) | (site.node ^ node)) == 0;
+}
+
 }  // namespace
 
 Sites::Sites(const PartSpace& space, MoveTables& tables, Machine& machine, bool native)
@@ -44,6 +49,66 @@ void Sites::append(std::span<const T> items) {
   used_ += words;
 }
 
+uint32_t* Sites::slot_of(const PartId* ids, uint32_t node) const {
+  const uint64_t parts = (uint64_t{ids[inbox_field(node)]} << 32) | ids[local_field(node)];
+  const uint64_t rest = (uint64_t{ids[budget_field]} << 8) | node;
+  return &slots_[((parts * golden_ratio) + (rest * 0xd6e8feb86659fd93)) >> (64 - slot_bits)];
+}
+
+// Each pass starts the fetches that the next one needs.
+Sites::Totals Sites::find(std::span<const PartId> ids, uint32_t* offsets,
+                          const std::function<void(size_t, Rank)>& report) {
+  const uint32_t nodes = machine_.system.model.nodes;
+  const size_t fields = local_field(nodes);
+  const auto for_sites = [&](const auto& visit) {
+    uint32_t* offset = offsets;
+    uint32_t world = 0;
+    for (size_t first = 0; first < ids.size(); first += fields, ++world) {
+      for (uint32_t node = 0; node < nodes; ++node)
+        visit(&ids[first], Miss{world, node}, *offset++);
+    }
+  };
+  for_sites([&](const PartId* own, Miss who, uint32_t& offset) {
+    offset = slot_of(own, who.node) - slots_.data();
+    __builtin_prefetch(&slots_[offset]);
+  });
+  const size_t count = ids.size() / fields * nodes;
+  for (uint32_t& offset : std::span(offsets, count)) {
+    offset = slots_[offset];
+    __builtin_prefetch(&at(offset));
+    __builtin_prefetch(&at(offset) + 2);
+  }
+  misses_.resize(std::max(misses_.size(), count));
+  Miss* end = misses_.data();
+  for_sites([&](const PartId* own, Miss who, const uint32_t& offset) {
+    *end = who;
+    end += size_t{!is_site(at(offset), own, who.node)} | size_t{at(offset).fails};
+  });
+
+  const std::span misses(misses_.data(), end);
+  for (const auto [world, node] : misses) {
+    const PartId* const own = &ids[world * fields];
+    uint32_t& slot = *slot_of(own, node);
+    if (!is_site(at(slot), own, node)) {
+      if (used_ <= slots_.size() / 4) filled_.push_back(&slot);
+      slot = make(node, own[local_field(node)], own[inbox_field(node)], own[budget_field]);
+    }
+    const Site& site = at(offsets[(world * nodes) + node] = slot);
+    if (site.fails) report(world, site.failure);
+    if (site.failure.urgent) return {};
+  }
+
+  Totals totals;
+  for (const uint32_t offset : std::span(offsets, count)) {
+    totals.moves += at(offset).moves;
+    totals.posts += at(offset).posts;
+    totals.transitions += at(offset).transitions;
+  }
+  if (totals.moves >= UINT32_MAX / max_nodes)
+    throw Exhausted("some worlds have too many moves to hold");
+  return totals;
+}
+
 uint32_t Sites::make(uint32_t node, PartId local, PartId inbox, PartId budget) {
   site_ = {local, inbox, budget, static_cast<uint8_t>(node)};
   changes_.clear();
@@ -72,9 +137,7 @@ uint32_t Sites::make(uint32_t node, PartId local, PartId inbox, PartId budget) {
   append<uint64_t>(changes_);
   append<Post>(posts_);
   append<MoveDetail>(details_);
-  uint32_t& place = slot(slot_of(node, local, inbox, budget));
-  if (offset <= slots_.size() / 4) filled_.push_back(&place);
-  return place = offset;
+  return offset;
 }
 
 void Sites::add_offers(std::span<const Offer> offers, PartId budget, bool progress) {

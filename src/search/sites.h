@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -74,21 +74,28 @@ class Sites {
     return *reinterpret_cast<const Site*>(arena_.data() + offset);
   }
 
-  // The offset of the site that was last made with this slot.
-  uint32_t& slot(uint32_t index) const { return slots_[index]; }
-  static uint32_t slot_of(uint32_t node, PartId local, PartId inbox, PartId budget) {
-    const uint64_t mixed = (((uint64_t{local} << 32) | inbox) * golden_ratio) +
-                           (((uint64_t{budget} << 8) | node) * 0xd6e8feb86659fd93);
-    return mixed >> (64 - slot_bits);
-  }
+  struct Totals {
+    size_t moves = 0;
+    size_t posts = 0;
+    size_t transitions = 0;
+  };
 
-  // May move the arena.
-  uint32_t make(uint32_t node, PartId local, PartId inbox, PartId budget);
+  // Writes the offset of each node's site, for each world in `ids`, and reports the sites that
+  // fail. It stops at an urgent failure. It may move the arena.
+  Totals find(std::span<const PartId> ids, uint32_t* offsets,
+              const std::function<void(size_t world, Rank)>& report);
 
  private:
+  struct Miss {
+    uint32_t world;
+    uint32_t node;
+  };
+
   static constexpr uint32_t slot_bits = 18;
   static constexpr size_t arena_words = size_t{1} << 21;
 
+  uint32_t* slot_of(const PartId* ids, uint32_t node) const;
+  uint32_t make(uint32_t node, PartId local, PartId inbox, PartId budget);
   void add_offers(std::span<const Offer> offers, PartId budget, bool progress);
   void add_requests(const Row<RequestOffer>& requests, uint64_t blocked);
   void add_reactions(CachedMove move, const Offer& offer, PartId budget, bool progress);
@@ -107,6 +114,7 @@ class Sites {
   std::vector<uint32_t*> filled_;  // The first slots that were.
   PagedVector<uint64_t> arena_;
   size_t used_ = 0;
+  std::vector<Miss> misses_;
 
   // Of the site being made.
   Site site_;
