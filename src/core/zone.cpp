@@ -17,7 +17,7 @@ constexpr size_t margin_bytes = 64;
 
 [[gnu::no_sanitize_address]] bool holds_only(std::span<const char> bytes, unsigned char junk) {
   // A margin has from 64 to 79 bytes, so its first 64 and its last 16 are all of it.
-  const uint64_t expected = junk * 0x0101010101010101;
+  const uint64_t expected = junk * uint64_t{0x0101010101010101};
   uint64_t difference = 0;
   const auto compare = [&](const char* at) __attribute__((always_inline, no_sanitize_address)) {
     uint64_t word = 0;
