@@ -72,8 +72,9 @@ class NodeExpander : public Expander {
     urgent_ = false;
     for (first_ = 0; first_ < keys.size() / words && !urgent_; first_ += count_) {
       keys_ = &keys[first_ * words];
-      for (size_t word = 0; word < chunk_worlds * words; word += 8)
+      for (size_t word = 0; word < chunk_worlds * words; word += 8) {
         __builtin_prefetch(keys_ + (chunk_worlds * words) + word);
+      }
       count_ = std::min(chunk_worlds, (keys.size() / words) - first_);
       if constexpr (Native) {
         if (words == 1) pass.template operator()<1>();
@@ -178,8 +179,9 @@ class NodeExpander : public Expander {
     const size_t words = width<Words>();
     uint64_t* const out = successors_->make_room(totals_.moves + blind_moves);
     successors_->resize(successors_->size() + totals_.moves);
-    if (posts_.size() < totals_.posts + blind_posts)
+    if (posts_.size() < totals_.posts + blind_posts) {
       posts_.resize(2 * (totals_.posts + blind_posts));
+    }
     Post* post = posts_.data();
     uint32_t moves = 0;
     const uint32_t* offset = offsets_.data();

@@ -64,8 +64,9 @@ Sites::Totals Sites::find(std::span<const PartId> ids, uint32_t* offsets,
     uint32_t* offset = offsets;
     uint32_t world = 0;
     for (size_t first = 0; first < ids.size(); first += fields, ++world) {
-      for (uint32_t node = 0; node < nodes; ++node)
+      for (uint32_t node = 0; node < nodes; ++node) {
         visit(&ids[first], Miss{world, node}, *offset++);
+      }
     }
   };
   for_sites([&](const PartId* own, Miss who, uint32_t& offset) {
@@ -104,8 +105,9 @@ Sites::Totals Sites::find(std::span<const PartId> ids, uint32_t* offsets,
     totals.posts += at(offset).posts;
     totals.transitions += at(offset).transitions;
   }
-  if (totals.moves >= UINT32_MAX / max_nodes)
+  if (totals.moves >= UINT32_MAX / max_nodes) {
     throw Exhausted("some worlds have too many moves to hold");
+  }
   return totals;
 }
 

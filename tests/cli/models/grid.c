@@ -14,8 +14,9 @@ static void advance(lockstep_context* context, const void* state) {
   const Settings* settings = context->settings;
   const Grid* grid = state;
   for (int32_t axis = 0; axis < 3; ++axis) {
-    if (grid->at[axis] + 1 < settings->size)
+    if (grid->at[axis] + 1 < settings->size) {
       ++((Grid*)LOCKSTEP_TAKE(context, grid, axis))->at[axis];
+    }
   }
 }
 

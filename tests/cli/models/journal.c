@@ -15,8 +15,9 @@ static void step(lockstep_context* context, void* state, const lockstep_event* e
   (void)state;
   if (event->kind != LOCKSTEP_REQUEST) return;
   const uint64_t length = context->state_size;
-  if (length == ((const Settings*)context->settings)->room)
+  if (length == ((const Settings*)context->settings)->room) {
     lockstep_out_of_room(context, "the journal");
+  }
   char* digit = lockstep_scratch(context, 1);
   *digit = (char)('0' + lockstep_choose(context, 2));
   lockstep_put(context, (lockstep_bytes){event->data, 1}, (lockstep_bytes){digit, 1});

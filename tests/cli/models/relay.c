@@ -18,8 +18,9 @@ static void step(lockstep_context* context, void* state, const lockstep_event* e
     return;
   }
   const Parcel parcel = {.hops = self->hops + 1};
-  if (context->node + 1 < context->nodes)
+  if (context->node + 1 < context->nodes) {
     lockstep_send(context, context->node + 1, &parcel, sizeof parcel);
+  }
 }
 
 static bool arrives(const lockstep_world* world) {

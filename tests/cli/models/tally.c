@@ -28,8 +28,9 @@ typedef struct Tally {
 } Tally;
 
 static void answer(lockstep_context* context, uint64_t token, Answer value) {
-  if (!((const Settings*)context->settings)->silent)
+  if (!((const Settings*)context->settings)->silent) {
     lockstep_reply(context, token, &value, sizeof value);
+  }
 }
 
 static void on_request(lockstep_context* context, Tally* self, Operation operation,
@@ -41,8 +42,9 @@ static void on_request(lockstep_context* context, Tally* self, Operation operati
   } else if (operation == READ) {
     answer(context, token, self->copied);
   } else {
-    if (self->answers[operation] == 0 || settings->forgets_ids)
+    if (self->answers[operation] == 0 || settings->forgets_ids) {
       self->answers[operation] = ++self->total;
+    }
     const Copy copy = {token, self->total, self->answers[operation]};
     lockstep_send(context, 1, &copy, sizeof copy);
     if (settings->answers_early) answer(context, token, copy.answer);
@@ -52,8 +54,9 @@ static void on_request(lockstep_context* context, Tally* self, Operation operati
 
 static void step(lockstep_context* context, void* state, const lockstep_event* event) {
   Tally* self = state;
-  if (event->kind == LOCKSTEP_REQUEST)
+  if (event->kind == LOCKSTEP_REQUEST) {
     on_request(context, self, *(const Operation*)event->data, event->token);
+  }
   if (event->kind != LOCKSTEP_MESSAGE) return;
   const Copy* copy = event->data;
   if (copy->total > self->copied) self->copied = copy->total;

@@ -8,8 +8,9 @@ static void step(lockstep_context* context, void* state, const lockstep_event* e
 }
 
 static void requests(lockstep_context* context) {
-  for (uint32_t client = 0; client < 2; client++)
+  for (uint32_t client = 0; client < 2; client++) {
     lockstep_offer(context, 0, &client, sizeof client);
+  }
 }
 
 const lockstep_core counter_core = {
