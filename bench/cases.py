@@ -76,7 +76,7 @@ LARGE = Cases(
     twophase=Case("twophase", "managers=9", 10_340_352),
     pipeline=Case("pipeline", "stages=8 jobs=26", 4_272_048),
     seven_nodes=Case("chain", "nodes=7 writes=5", 6_259_781),
-    lock=Case("lock", "nodes=9", 2_381_312),
+    lock=Case("lock", "nodes=10", 21_446_656),
 )
 
 MEDIUM = Cases(

@@ -75,7 +75,7 @@ std::vector<std::string> GrowthLog::explain(const System& system, Space& space) 
     const bool late = 3 * sample.depth > 2 * depth;
     if (!late) early_depth = sample.depth;
     for (const auto& key : sample.keys) {
-      measure(world_value(system, space.decode(key)), "", late, extents);
+      measure(world_value(system, space.decode(key), max_queue_length), "", late, extents);
     }
   }
   // What was always zero before is more likely a late phase than a runaway.

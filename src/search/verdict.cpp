@@ -8,13 +8,16 @@
 namespace lockstep {
 namespace {
 
+// Without this, the trace of a queue that grows at each step would take quadratic memory.
+constexpr size_t most_items_shown = 64;
+
 Trace trace_of(const System& system, const Execution& execution) {
   Trace trace = {.loop_start = execution.loop_start, .notes = execution.notes};
   const World* from = nullptr;
   for (const Move& move : execution.moves) {
-    trace.steps.push_back({move_value(system, move),
-                           move_words(system, from != nullptr ? *from : move.to, move),
-                           effect_words(system, move), world_value(system, move.to)});
+    trace.steps.push_back(
+        {move_value(system, move), move_words(system, from != nullptr ? *from : move.to, move),
+         effect_words(system, move), world_value(system, move.to, most_items_shown)});
     from = &move.to;
   }
   return trace;

@@ -28,9 +28,12 @@ Value timer_value(const System& system, uint32_t node, uint32_t timer) {
 }
 
 template <class Items, class Convert>
-Value queue_of(const Items& items, Convert convert) {
+Value queue_of(const Items& items, Convert convert, size_t most = SIZE_MAX) {
   Value queue = Value::queue();
-  for (const auto& item : items) queue.items.push_back(convert(item));
+  for (const auto& item : items.first(std::min(items.size(), most)))
+    queue.items.push_back(convert(item));
+  if (items.size() > most)
+    queue.items.push_back(Value::symbol(fmt::format("and {} more", items.size() - most)));
   return queue;
 }
 
@@ -53,13 +56,14 @@ void add_state(const System& system, uint32_t node, const Local& local, Value& v
   value.add("map", std::move(map));
 }
 
-Value node_value(const System& system, uint32_t node, const World& world) {
+Value node_value(const System& system, uint32_t node, const World& world, size_t most_items) {
   const Parts& parts = system.parts;
   const Model& model = system.model;
   const Role& role = model.role_of(node);
   const Local& local = parts.local(node, world[local_field(node)]);
   const auto blobs = [&](List list, const TypeRef& type) {
-    return queue_of(parts.items<Blob>(list), [&](Blob blob) { return read(system, type, blob); });
+    return queue_of(
+        parts.items<Blob>(list), [&](Blob blob) { return read(system, type, blob); }, most_items);
   };
   Value value;
   add_state(system, node, local, value);
@@ -68,14 +72,17 @@ Value node_value(const System& system, uint32_t node, const World& world) {
   value.add("timers", queue_of(parts.items<uint32_t>(local.timers),
                                [&](uint32_t timer) { return timer_value(system, node, timer); }));
   value.add("replies", blobs(local.replies, model.reply_type));
-  value.add("inbox",
-            queue_of(parts.inbox(node, world[inbox_field(node)]), [&](const Letter& letter) {
-              Value item = Value().add("from", Value::integer(letter.from));
-              if (letter.body == reset_mark) {
-                return item.add("reset", {Value::Kind::boolean, "true"});
-              }
-              return item.add("message", read(system, model.message_type, letter.body));
-            }));
+  value.add("inbox", queue_of(
+                         parts.inbox(node, world[inbox_field(node)]),
+                         [&](const Letter& letter) {
+                           Value item = Value().add("from", Value::integer(letter.from));
+                           if (letter.body == reset_mark) {
+                             return item.add("reset", {Value::Kind::boolean, "true"});
+                           }
+                           return item.add("message",
+                                           read(system, model.message_type, letter.body));
+                         },
+                         most_items));
   return value;
 }
 
@@ -163,13 +170,13 @@ std::string action_words(const System& system, const World& from, const Move& mo
 
 }  // namespace
 
-Value world_value(const System& system, const World& world) {
+Value world_value(const System& system, const World& world, size_t most_items) {
   const Parts& parts = system.parts;
   Value value;
   if (system.model.has_nodes()) {
     Value nodes = {Value::Kind::array};
     for (uint32_t node = 0; node < system.model.nodes; ++node) {
-      nodes.items.push_back(node_value(system, node, world));
+      nodes.items.push_back(node_value(system, node, world, most_items));
     }
     const Budget& budget = parts.budget(world[budget_field]);
     value.add("nodes", std::move(nodes))

@@ -9,7 +9,8 @@
 // Worlds and moves by their content, with the names of the user's own types.
 namespace lockstep {
 
-Value world_value(const System& system, const World& world);
+// A node's inbox, pending writes and replies are cut short after `most_items`.
+Value world_value(const System& system, const World& world, size_t most_items);
 
 // These two identify a move among those of its world: the first by what the environment does, the
 // second also by what was then chosen.

@@ -70,6 +70,11 @@ class Limits(Case):
                 report = self.is_cut(reason, *MAILBOX, *settings(copies=copies))
                 self.assertEqual(len(report["trace"]), 1)
 
+    def test_a_trace_cuts_a_long_queue_short(self):
+        report = self.is_cut("more than 4,096", *MAILBOX, *settings(copies=4096, floods=1))
+        inbox = report["trace"][0]["world"]["nodes"][0]["inbox"]
+        self.assertEqual((len(inbox), inbox[-1]), (65, "and 4032 more"))
+
     def test_a_core_that_is_out_of_room(self):
         report = self.is_cut("node 0 is out of room: the journal", MODELS / "journal.c", *NO_FAULTS,
                              *settings(room=2))
