@@ -36,6 +36,8 @@ class Components {
   template <class Found>
   void search_from(uint32_t root, const Found& found) {
     if (marks[root] != Mark::open) return;
+    // Roots come in falling order.
+    __builtin_prefetch(graph_.edges(root - std::min(root, 64U)).data());
     // The usual case by far, when the search starts from the last worlds.
     bool alone = true;
     for (const Graph::Edge edge : graph_.edges(root)) alone &= marks[edge.to] == Mark::closed;
@@ -90,6 +92,8 @@ class Components {
     places_[world] = place;
     stack_.push_back(world);
     frames_.push_back({world, 0, place, place});
+    for (const Graph::Edge edge : graph_.edges(world))
+      __builtin_prefetch(graph_.edges(edge.to).data());
   }
 
   const Graph& graph_;
