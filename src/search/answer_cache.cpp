@@ -55,7 +55,7 @@ void AnswerCache::make_keys(const PartId* ids, size_t count) {
       const PartId id = ids[(world * fields_) + position];
       const uint32_t value = node == whole ? id : code(node, id);
       keys[world * columns] = value;
-      hashes_[world] = (std::rotl(hashes_[world], 32) + value) * golden_ratio;
+      hashes_[world] = (std::rotl(hashes_[world], 32) + value) * hash_factor_;
     }
   }
 }

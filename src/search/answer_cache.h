@@ -20,7 +20,8 @@ namespace lockstep {
 // again. Keys are compared whole; a clash only evicts. Each worker has its own.
 class AnswerCache {
  public:
-  explicit AnswerCache(const Parts& parts) : parts_(parts), fields_(parts.field_count()) {
+  AnswerCache(const Parts& parts, uint64_t hash_factor)
+      : parts_(parts), hash_factor_(hash_factor), fields_(parts.field_count()) {
     forget();
   }
 
@@ -57,6 +58,7 @@ class AnswerCache {
   void watch(uint32_t parts_read);
 
   const Parts& parts_;
+  uint64_t hash_factor_;
   size_t fields_;
   uint32_t parts_read_ = 0;
   bool only_locals_ = true;
@@ -76,8 +78,11 @@ class AnswerCache {
 // afterwards.
 class EdgeCache {
  public:
-  explicit EdgeCache(const Parts& parts)
-      : views_(parts), fields_(parts.field_count()), passed_(size_t{1} << table_bits) {}
+  EdgeCache(const Parts& parts, uint64_t hash_factor)
+      : views_(parts, hash_factor),
+        hash_factor_(hash_factor),
+        fields_(parts.field_count()),
+        passed_(size_t{1} << table_bits) {}
 
   // The edges that follow leave these worlds, of which there are up to 64.
   void leave(const PartId* ids, size_t count);
@@ -97,9 +102,10 @@ class EdgeCache {
   uint64_t edge_of(size_t world, uint32_t node, PartId local) {
     return ((numbers_[world] * max_nodes + node) << 32) | views_.code(node, local);
   }
-  uint64_t& slot(uint64_t edge) { return passed_[(edge * golden_ratio) >> (64 - table_bits)]; }
+  uint64_t& slot(uint64_t edge) { return passed_[(edge * hash_factor_) >> (64 - table_bits)]; }
 
   AnswerCache views_;  // Its answer is a number that no other view has had.
+  uint64_t hash_factor_;
   size_t fields_;
   uint64_t last_number_ = 0;
   std::array<uint64_t, 64> numbers_ = {};  // Zero where edges are not remembered.

@@ -96,6 +96,9 @@ class MoveTables {
                                   [&] { return condense(machine, action, local); });
   }
 
+  // For the workers' own caches in front of these tables.
+  uint64_t hash_factor() const { return tuning_.constant_hash ? 0 : golden_ratio; }
+
   PartId inbox_after(MailId mail, PartId inbox);  // Or `overflowed`.
   CachedHistory history_after(Machine& machine, ObservationId observation, PartId history);
 

@@ -33,9 +33,9 @@ class NodeExpander : public Expander {
         fields_(local_field(nodes_)),
         has_liveness_(system_.has_liveness()),
         sites_(space, tables, machine, Native),
-        world_answers_(system_.parts),
-        edge_answers_(system_.parts),
-        goal_answers_(system_.parts),
+        world_answers_(system_.parts, tables.hash_factor()),
+        edge_answers_(system_.parts, tables.hash_factor()),
+        goal_answers_(system_.parts, tables.hash_factor()),
         ids_(chunk_worlds * fields_),
         after_(fields_),
         offsets_(chunk_worlds * nodes_) {}

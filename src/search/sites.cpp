@@ -23,6 +23,7 @@ Sites::Sites(const PartSpace& space, MoveTables& tables, Machine& machine, bool 
       tables_(tables),
       machine_(machine),
       native_(native),
+      hash_factor_(tables.hash_factor()),
       slots_(size_t{1} << slot_bits) {}
 
 void Sites::prepare(const Purpose& purpose) {
@@ -52,7 +53,7 @@ void Sites::append(std::span<const T> items) {
 uint32_t* Sites::slot_of(const PartId* ids, uint32_t node) const {
   const uint64_t parts = (uint64_t{ids[inbox_field(node)]} << 32) | ids[local_field(node)];
   const uint64_t rest = (uint64_t{ids[budget_field]} << 8) | node;
-  return &slots_[((parts * golden_ratio) + (rest * 0xd6e8feb86659fd93)) >> (64 - slot_bits)];
+  return &slots_[((parts + (rest * 0xd6e8feb86659fd93)) * hash_factor_) >> (64 - slot_bits)];
 }
 
 // Each pass starts the fetches that the next one needs.

@@ -109,6 +109,7 @@ class Sites {
   MoveTables& tables_;
   Machine& machine_;
   bool native_;
+  uint64_t hash_factor_;
   Purpose purpose_;
   PagedVector<uint32_t> slots_;
   std::vector<uint32_t*> filled_;  // The first slots that were.

@@ -1,4 +1,4 @@
-"""What tells worlds apart, and what a core may ask of its host. Counts are worked out by hand."""
+"""What tells worlds apart, and what a core may ask of its host. Counts follow from the rules."""
 from math import perm
 
 from program import MODELS, NO_FAULTS, Case, actions_of, only, settings
@@ -8,6 +8,13 @@ JOURNAL = MODELS / "journal.c"
 
 
 class Identity(Case):
+    def test_a_remembered_answer_depends_on_all_that_was_read(self):
+        """Trap: a property's answer is reused for a world that it could tell apart."""
+        for name, length in (("stays_low", 2), ("never_falls", 3)):
+            with self.subTest(name):
+                report = self.fails(name, "", MODELS / "latecomer.c", *NO_FAULTS, *only(name))
+                self.assertEqual(len(report["trace"]), length)
+
     def test_budgets_and_pending_resets_are_part_of_a_world(self):
         """Trap: the state key omits a field, such as a budget or a pending reset."""
         quiet = MAILBOX, *settings(copies=0)
