@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/crew.h"
+#include "base/error.h"
 #include "search/limits.h"
 #include "search/request.h"
 #include "search/space.h"
@@ -13,6 +14,11 @@ namespace lockstep {
 
 // Worlds that an expander is handed at once.
 inline constexpr size_t batch_worlds = 128;
+
+// For when a move that the search made cannot be made again.
+inline Exhausted not_repeatable() {
+  return Exhausted("the code did not make the same moves again, so it is not deterministic");
+}
 
 // The workers of one run, and the space that they share. Needs a Containment.
 class Engine {

@@ -89,7 +89,7 @@ void Graph::link(Engine& engine, const Archive& archive, size_t goal_count, bool
     targets.resize(successors.size());
     index.find(successors.all(), targets.data());
     if (!expansion.findings.empty() || std::ranges::count(targets, KeyIndex::absent) != 0) {
-      throw Exhausted("the code did not make the same moves again, so it is not deterministic");
+      throw not_repeatable();
     }
 
     const size_t start = edges.size();

@@ -142,7 +142,7 @@ class Liveness {
         return candidate.to == to && candidate.duty == Label{edge.label}.duty();
       });
       if (move == moves.end()) {
-        throw Exhausted("the code did not make the same moves again, so it is not deterministic");
+        throw not_repeatable();
       }
       execution.moves.push_back(std::move(*move));
     }

@@ -72,7 +72,7 @@ Execution shortest_path(Engine& engine, Archive& archive, size_t level, KeyList 
              index.find(key) != KeyIndex::absent;
     });
     if (next == moves.end()) {
-      throw Exhausted("the code did not make the same moves again, so it is not deterministic");
+      throw not_repeatable();
     }
     execution.moves.push_back(std::move(*next));
   }

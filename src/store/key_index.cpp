@@ -47,9 +47,8 @@ void KeyIndex::enter(size_t first, size_t count) {
 }
 
 // Each pass over a batch starts the fetches that the next one needs: slots, then keys.
-template <size_t Words>
-void KeyIndex::find_all(std::span<const uint64_t> wanted, uint32_t* positions) const {
-  const size_t words = Words != 0 ? Words : keys_.words();
+template <class Width>
+void KeyIndex::find_all(Width words, std::span<const uint64_t> wanted, uint32_t* positions) const {
   const auto candidate = [&](Probe& probe) {
     while (slots_[probe.slot] != 0 && (slots_[probe.slot] & ~position_mask_) != probe.tag) {
       probe.slot = next(probe.slot);
@@ -81,11 +80,7 @@ void KeyIndex::find_all(std::span<const uint64_t> wanted, uint32_t* positions) c
 }
 
 void KeyIndex::find(std::span<const uint64_t> wanted, uint32_t* positions) const {
-  switch (keys_.words()) {
-    case 1: find_all<1>(wanted, positions); break;
-    case 2: find_all<2>(wanted, positions); break;
-    default: find_all<0>(wanted, positions);
-  }
+  with_width(keys_.words(), [&](auto words) { find_all(words, wanted, positions); });
 }
 
 }  // namespace lockstep

@@ -36,8 +36,8 @@ class KeyIndex {
 
   Probe start(const uint64_t* key, size_t words) const;
   size_t next(size_t slot) const { return slot + 1 == slots_.size() ? 0 : slot + 1; }
-  template <size_t Words>
-  void find_all(std::span<const uint64_t> wanted, uint32_t* positions) const;
+  template <class Width>
+  void find_all(Width words, std::span<const uint64_t> wanted, uint32_t* positions) const;
 
   const KeyList& keys_;
   uint32_t position_mask_;
