@@ -92,8 +92,9 @@ class Components {
     places_[world] = place;
     stack_.push_back(world);
     frames_.push_back({world, 0, place, place});
-    for (const Graph::Edge edge : graph_.edges(world))
+    for (const Graph::Edge edge : graph_.edges(world)) {
       __builtin_prefetch(graph_.edges(edge.to).data());
+    }
   }
 
   const Graph& graph_;

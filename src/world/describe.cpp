@@ -30,10 +30,12 @@ Value timer_value(const System& system, uint32_t node, uint32_t timer) {
 template <class Items, class Convert>
 Value queue_of(const Items& items, Convert convert, size_t most = SIZE_MAX) {
   Value queue = Value::queue();
-  for (const auto& item : items.first(std::min(items.size(), most)))
+  for (const auto& item : items.first(std::min(items.size(), most))) {
     queue.items.push_back(convert(item));
-  if (items.size() > most)
+  }
+  if (items.size() > most) {
     queue.items.push_back(Value::symbol(fmt::format("and {} more", items.size() - most)));
+  }
   return queue;
 }
 
