@@ -19,9 +19,12 @@ if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
 endif()
 
 # Each may use only those before it, which .ci/check_includes.py enforces.
-set(modules base schema object store core world search trace report project library cli)
+set(modules base schema source ir syntax sema emit program prove flow lifecycle journal runtime
+  object store core world search trace explore report project library cli)
 foreach(module ${modules})
-  add_subdirectory(src/${module})
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
+    add_subdirectory(src/${module})
+  endif()
 endforeach()
 
 include(cmake/package.cmake)

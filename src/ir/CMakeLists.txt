@@ -1,0 +1,1 @@
+lockstep_module(ir lockstep_source)

@@ -1,0 +1,1 @@
+lockstep_module(source lockstep_base)
