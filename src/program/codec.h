@@ -32,9 +32,25 @@ Datum decode(const ir::Types& types, ir::TypeId type, std::string_view bytes);
 // As `run` prints it: text bare, and the rest as JSON on one line.
 std::string result_text(const ir::Types& types, ir::TypeId type, const Datum& datum);
 
-// The reverse, for a word of a command line or an outside answer. Throws an Error that names `what`.
+// The reverse, for a word of a command line or an outside answer. Throws an Error that names
+// `what`.
 Datum parse_word(const ir::Types& types, ir::TypeId type, std::string_view word,
                  std::string_view what);
+
+// Always JSON, on one line.
+std::string json_text(const ir::Types& types, ir::TypeId type, const Datum& datum);
+
+// The reverse. An Error names the field, under `what`. With the record of a function's parameters
+// and no `what`, it reads an object of arguments. An optional field may be left out.
+Datum parse_json(const ir::Types& types, ir::TypeId type, std::string_view json,
+                 std::string_view what = {});
+
+// The fields that the items of a record, or of a sum in case `which`, belong to.
+std::vector<ir::Field> fields_of(const ir::Type& type, ir::Integer which = 0);
+
+inline bool is_positional(const std::vector<ir::Field>& fields) {
+  return !fields.empty() && fields[0].name == "0";
+}
 
 // For traces.
 Value value_of(const ir::Types& types, ir::TypeId type, const Datum& datum);

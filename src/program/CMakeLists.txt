@@ -1,0 +1,1 @@
+lockstep_module(program lockstep_ir lockstep_schema)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lockstep {
+
+inline constexpr size_t max_json_depth = 1000;
+
+// JSON as it was written: numbers keep all their digits, and objects their repeated keys.
+struct JsonNode {
+  enum class Kind : uint8_t { null, boolean, number, string, array, object };
+
+  Kind kind = Kind::null;
+  std::string text;  // Of anything but an array or an object.
+  std::string key;   // Within the parent object.
+  std::vector<JsonNode> items;
+};
+
+// Throws an Error that says where the text stops being JSON.
+JsonNode read_json(std::string_view text);
+
+// `text` must be UTF-8.
+std::string json_string(std::string_view text);
+
+bool is_utf8(std::string_view text);
+
+}  // namespace lockstep
