@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 
 void check_request(const Project& project, const BuildOptions& options) {
   CHECK(!project.files.empty());
+  if (is_program(project)) throw Error("this command takes C or C++, and not the language");
   if (options.bug) check_bug_name(*options.bug);
   const bool has_source = std::ranges::any_of(project.files, is_source, kind_of);
   if (!has_source && (options.bug || options.sanitize)) {
@@ -48,7 +49,7 @@ Build build_project(const Project& project, const BuildOptions& options) {
   const Compiled compiled = compile_sources(project, options, cache);
   if (options.bug) check_bug_is_planted(*options.bug, compiled.bugs);
 
-  Build build;
+  Build build{.warnings = compiled.warnings, .cached = compiled.cached};
   for (const fs::path& file : project.files) {
     // Prebuilt inputs are copied, so that the linker and the gate are sure to see the same bytes.
     const std::string name = is_source(kind_of(file))
@@ -56,12 +57,7 @@ Build build_project(const Project& project, const BuildOptions& options) {
                                  : cache.store_file(read_file(file), file.extension().native());
     build.objects.push_back({cache.path_of(name), label_of(project, file)});
   }
-  const Linked linked = link_objects(build.objects, options.sanitize, cache);
-  build.library = cache.path_of(linked.library);
-  build.sha256 = build.library.stem();
-  build.warnings = compiled.warnings + linked.warnings;
-  build.cached = compiled.cached && linked.cached;
-  if (!build.cached) cache.trim();
+  link_build(build, options.sanitize, cache);
   return build;
 }
 

@@ -48,11 +48,7 @@ Recipe recipe_for(FileKind language, const Project& project, const BuildOptions&
   } else {
     add({"-std=gnu++20"});
   }
-  add({"-O2", "-g", "-fPIC", "-fno-semantic-interposition", "-pipe", "-I", header_folder()});
-  if (options.sanitize) {
-    add({"-O1", "-fsanitize=address,undefined", "-fsanitize-recover=address",
-         "-fsanitize-undefined-trap-on-error", "-fno-sanitize=vptr"});
-  }
+  add(common_flags(options.sanitize));
   if (options.bug) add({"-D" + bug_macro(options) + "=1"});
   add(project.flags);
 

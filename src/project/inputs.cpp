@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -16,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view manifest_name = "lockstep.toml";
+constexpr std::string_view soma_name = "soma.toml";
 
 fs::file_status existing_status(const fs::path& path) {
   std::error_code problem;
@@ -29,23 +31,85 @@ fs::path in_canonical_folder(const fs::path& file) {
   return fs::canonical(fs::absolute(file).parent_path()) / file.filename();
 }
 
+bool is_present(const fs::path& file) {
+  std::error_code problem;
+  return fs::exists(file, problem) || problem;
+}
+
 std::optional<fs::path> manifest_named_by(const fs::path& input) {
   if (!fs::is_directory(existing_status(input))) {
     return input.extension() == ".toml" ? std::optional(input) : std::nullopt;
   }
-  std::error_code problem;
-  if (!fs::exists(input / manifest_name, problem) && !problem) {
-    throw Error(fmt::format(
-        "the folder `{}` has no {}; name the source files instead, or write one that says "
-        "`sources = [\"model.c\"]`",
-        input.string(), manifest_name));
+  for (const std::string_view name : {manifest_name, soma_name}) {
+    if (is_present(input / name)) return input / name;
   }
-  return input / manifest_name;
+  throw Error(fmt::format(
+      "the folder `{}` has no {}; name the source files instead, or write one that says "
+      "`sources = [\"model.c\"]`",
+      input.string(), manifest_name));
+}
+
+void add_language_files(Project& project) {
+  std::set<fs::path> files;
+  for (const fs::path& file : fs::directory_iterator(project.folder)) {
+    // Editors keep their locks and backups under hidden names.
+    if (is_language(file) && !file.filename().native().starts_with('.')) files.insert(file);
+  }
+  for (const fs::path& file : files) add_file(project, file);
+}
+
+Project read_whole_project(const fs::path& manifest) {
+  Project project{.folder = in_canonical_folder(manifest).parent_path(), .has_manifest = true};
+  const fs::path soma = manifest.parent_path() / soma_name;
+  if (manifest != soma) read_manifest(manifest, project);
+  if ((project.files.empty() || is_program(project)) && is_present(soma)) {
+    read_soma_manifest(soma, project);
+  }
+  if (project.files.empty()) add_language_files(project);
+  if (project.files.empty()) {
+    throw Error(
+        manifest == soma
+            ? fmt::format("there is no .lks, .cell or .omg file beside `{}`", soma.string())
+            : fmt::format(R"({}:1: `sources` is missing; start with `sources = ["model.c"]`)",
+                          manifest.string()));
+  }
+  if (!is_program(project) && !project.brief.place.empty()) {
+    throw Error(fmt::format(
+        "{}: `verify` is about the lifecycles of cells; a C or C++ model lists its own properties",
+        project.brief.place));
+  }
+  return project;
+}
+
+// The named files, with the manifests in `folder` that are about the first of them.
+Project with_manifests(const Project& named, const fs::path& folder) {
+  Project project{.folder = named.folder};
+  const fs::path manifest = folder / manifest_name;
+  project.has_manifest = is_present(manifest) && read_manifest(manifest, project, named.files[0]);
+  for (const fs::path& file : named.files) {
+    const auto is_same = [&](const fs::path& other) { return fs::equivalent(file, other); };
+    if (std::ranges::none_of(project.files, is_same)) add_file(project, file);
+  }
+  if (is_present(folder / soma_name)) {
+    read_soma_manifest(folder / soma_name, project);
+    project.has_manifest = true;
+  }
+  return project;
 }
 
 }  // namespace
 
+bool is_language(const fs::path& file) {
+  const fs::path extension = file.extension();
+  return extension == ".lks" || extension == ".cell" || extension == ".omg";
+}
+
+bool is_program(const Project& project) {
+  return !project.files.empty() && is_language(project.files.front());
+}
+
 FileKind kind_of(const fs::path& file) {
+  if (is_language(file)) return FileKind::language;
   static const std::map<fs::path, FileKind> kinds = {{".c", FileKind::c},
                                                      {".cpp", FileKind::cpp},
                                                      {".cc", FileKind::cpp},
@@ -55,8 +119,9 @@ FileKind kind_of(const fs::path& file) {
                                                      {".so", FileKind::shared_object}};
   const auto found = kinds.find(file.extension());
   if (found == kinds.end()) {
-    throw Error(fmt::format("`{}` is not a .c, .cpp, .cc, .cxx, .o, .a or .so file",
-                            file.filename().string()));
+    throw Error(
+        fmt::format("`{}` is not a .c, .cpp, .cc, .cxx, .o, .a, .so, .lks, .cell or .omg file",
+                    file.filename().string()));
   }
   return found->second;
 }
@@ -69,6 +134,10 @@ void add_file(Project& project, const fs::path& file) {
   for (const fs::path& other : project.files) {
     if (fs::equivalent(file, other)) {
       throw Error(fmt::format("`{}` is named twice", file.filename().string()));
+    }
+    if (is_language(file) != is_language(other)) {
+      throw Error(fmt::format("`{}` cannot be combined with `{}`: only one is in the language",
+                              file.filename().string(), other.filename().string()));
     }
     if (kind == FileKind::shared_object || kind_of(other) == FileKind::shared_object) {
       throw Error("a shared object is used as it is, so it must be the only input");
@@ -110,15 +179,12 @@ Project read_project(const std::vector<std::string>& inputs) {
       if (inputs.size() > 1) {
         throw Error(fmt::format("`{}` names a whole project, so it must be the only input", input));
       }
-      project.folder = in_canonical_folder(*manifest).parent_path();
-      project.has_manifest = true;
-      read_manifest(*manifest, project);
-    } else {
-      add_file(project, input);
-      project.folder = project.files.front().parent_path();
+      return read_whole_project(*manifest);
     }
+    add_file(project, input);
   }
-  return project;
+  project.folder = project.files.front().parent_path();
+  return is_program(project) ? with_manifests(project, fs::path(inputs[0]).parent_path()) : project;
 }
 
 }  // namespace lockstep

@@ -9,12 +9,14 @@
 
 namespace lockstep {
 
-enum class FileKind : uint8_t { c, cpp, object, archive, shared_object };
+enum class FileKind : uint8_t { c, cpp, object, archive, shared_object, language };
 
 // Judged by the name. Throws an Error for a file that is no kind of input.
 FileKind kind_of(const std::filesystem::path& file);
 
 inline bool is_source(FileKind kind) { return kind == FileKind::c || kind == FileKind::cpp; }
+
+bool is_language(const std::filesystem::path& file);
 
 // Throws an Error if the file is missing, repeated, or cannot be combined with the others.
 void add_file(Project& project, const std::filesystem::path& file);

@@ -43,7 +43,11 @@ std::string explain_failure(const Finished& finished, const std::vector<Build::O
   return text;
 }
 
-}  // namespace
+struct Linked {
+  std::string library;  // A file of the cache.
+  std::string warnings;
+  bool cached = true;
+};
 
 Linked link_objects(const std::vector<Build::Object>& objects, bool sanitize, const Cache& cache) {
   // -Bsymbolic keeps a model from binding to a namesake in the checker, and is what lets objects
@@ -83,6 +87,17 @@ Linked link_objects(const std::vector<Build::Object>& objects, bool sanitize, co
   const std::string library = cache.store_file(read_file(scratch.path() / "model.so"), ".so");
   cache.store_record(key, {library});
   return {.library = library, .warnings = with_labels(finished.errors, objects), .cached = false};
+}
+
+}  // namespace
+
+void link_build(Build& build, bool sanitize, const Cache& cache) {
+  const Linked linked = link_objects(build.objects, sanitize, cache);
+  build.library = cache.path_of(linked.library);
+  build.sha256 = build.library.stem();
+  build.warnings += linked.warnings;
+  build.cached = build.cached && linked.cached;
+  if (!build.cached) cache.trim();
 }
 
 }  // namespace lockstep

@@ -1,20 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "project/cache.h"
 #include "project/project.h"
 
 namespace lockstep {
 
-struct Linked {
-  std::string library;  // A file of the cache.
-  std::string warnings;
-  bool cached = true;
-};
-
-// The objects must be files of the cache, so that their names stand for their content.
-Linked link_objects(const std::vector<Build::Object>& objects, bool sanitize, const Cache& cache);
+// Completes a build whose `objects`, `warnings` and `cached` are those of compiling. The objects
+// must be files of the cache, so that their names stand for their content.
+void link_build(Build& build, bool sanitize, const Cache& cache);
 
 }  // namespace lockstep

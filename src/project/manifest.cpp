@@ -17,11 +17,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string place_of(const toml::source_region& region) {
+  return fmt::format("{}:{}", *region.path, region.begin.line);
+}
+
 // An Error that has its place already.
 class PlacedError : public Error {
  public:
   PlacedError(const toml::source_region& place, std::string_view message)
-      : Error(fmt::format("{}:{}: {}", *place.path, place.begin.line, message)) {}
+      : Error(fmt::format("{}: {}", place_of(place), message)) {}
 };
 
 void at(const toml::source_region& place, const std::function<void()>& read) {
@@ -147,6 +151,81 @@ void read_properties(const toml::node& list, std::vector<std::string>& propertie
   if (properties.empty()) throw Error("`properties` is empty; leave it out to check them all");
 }
 
+std::vector<std::string> texts_of(std::string_view name, const toml::node& list) {
+  std::vector<std::string> texts;
+  for_each_text(name, list, [&](const std::string& text) { texts.push_back(text); });
+  return texts;
+}
+
+// `table` is "verify", "before" or "after", and `anchor` is the state that the last two are about.
+void read_demand(const std::string& table, const std::string& anchor, const std::string& key,
+                 const toml::node& list, Brief& brief) {
+  using enum Demand::Kind;
+  static const std::map<std::string, std::map<std::string, Demand::Kind>> tables = {
+      {"verify", {{"eventually", eventually}, {"never", never}, {"always", always}}},
+      {"before", {{"requires", before}, {"requires_all", before}}},
+      {"after", {{"eventually", after_eventually}, {"never", after_never}}}};
+  const auto& kinds = tables.at(table);
+  if (!kinds.contains(key)) {
+    std::vector<std::string> known;
+    if (table == "verify") known = {"after", "before", "cells", "deadlock_free", "values"};
+    for (const auto& [name, kind] : kinds) known.push_back(name);
+    unknown_key(key, known);
+  }
+  const auto add = [&](const std::vector<std::string>& states) {
+    if (!states.empty()) {
+      brief.demands.push_back({kinds.at(key), anchor, states, place_of(list.source())});
+    }
+  };
+  if (key != "requires_all") {
+    add(texts_of(key, list));
+    return;
+  }
+  for (const std::string& state : texts_of(key, list)) add({state});
+}
+
+// A dotted key is a nest of tables, unless it is quoted.
+void read_values(const std::string& name, const toml::node& node, Brief& brief) {
+  if (name.empty() || node.is_table()) {
+    for_each_entry("values", node, [&](const std::string& key, const toml::node& value) {
+      read_values(name.empty() ? key : name + "." + key, value, brief);
+    });
+    return;
+  }
+  if (!node.is_array()) wrong_type(name, "a list of values, such as [1, 500]", node);
+  for (const toml::node& item : *node.as_array()) {
+    std::ostringstream json;
+    json << toml::json_formatter(item);
+    brief.values[name].push_back(item.value_exact<std::string>().value_or(json.str()));
+  }
+}
+
+void read_brief(const toml::node& table, Brief& brief) {
+  if (!brief.place.empty()) {
+    throw Error(fmt::format("`verify` is also at {}; keep it in one manifest", brief.place));
+  }
+  brief.place = place_of(table.source());
+  for_each_entry("verify", table, [&](const std::string& key, const toml::node& value) {
+    if (key == "cells") {
+      brief.cells = texts_of(key, value);
+    } else if (key == "deadlock_free") {
+      if (!value.is_boolean()) wrong_type(key, "true or false", value);
+      brief.deadlock_free = value.as_boolean()->get();
+    } else if (key == "values") {
+      read_values("", value, brief);
+    } else if (key == "before" || key == "after") {
+      for_each_entry(key, value, [&](const std::string& state, const toml::node& demands) {
+        for_each_entry(key + "." + state, demands,
+                       [&](const std::string& demand, const toml::node& list) {
+                         read_demand(key, state, demand, list, brief);
+                       });
+      });
+    } else {
+      read_demand("verify", "", key, value, brief);
+    }
+  });
+}
+
 void read_entry(const std::string& key, const toml::node& value, Project& project) {
   if (key == "sources") {
     for_each_text(key, value, [&](const std::string& name) { add_source(project, name); });
@@ -166,8 +245,11 @@ void read_entry(const std::string& key, const toml::node& value, Project& projec
     for_each_entry(key, value, [&](const std::string& name, const toml::node& bug) {
       project.bugs.push_back(read_bug(name, bug));
     });
+  } else if (key == "verify") {
+    read_brief(value, project.brief);
   } else {
-    unknown_key(key, {"sources", "flags", "properties", "environment", "settings", "bugs"});
+    unknown_key(key,
+                {"sources", "flags", "properties", "environment", "settings", "bugs", "verify"});
   }
 }
 
@@ -181,14 +263,28 @@ toml::table parse(const fs::path& file) {
 
 }  // namespace
 
-void read_manifest(const fs::path& file, Project& project) {
-  for_each_entry("manifest", parse(file), [&](const std::string& key, const toml::node& value) {
+bool read_manifest(const fs::path& file, Project& project, const fs::path& source) {
+  const toml::table manifest = parse(file);
+  if (const toml::array* listed = manifest["sources"].as_array(); listed && !source.empty()) {
+    const auto is_source = [&](const toml::node& name) {
+      std::error_code ignored;
+      return fs::equivalent(project.folder / name.value_or(""), source, ignored);
+    };
+    if (std::none_of(listed->begin(), listed->end(), is_source)) return false;
+  }
+  for_each_entry("manifest", manifest, [&](const std::string& key, const toml::node& value) {
     read_entry(key, value, project);
   });
-  if (project.files.empty()) {
-    throw Error(fmt::format(R"({}:1: `sources` is missing; start with `sources = ["model.c"]`)",
-                            file.string()));
-  }
+  return true;
+}
+
+void read_soma_manifest(const fs::path& file, Project& project) {
+  for_each_entry("manifest", parse(file), [&](const std::string& key, const toml::node& value) {
+    if (key == "verify") read_brief(value, project.brief);
+    const toml::node* const entry = value.at_path("entry").node();
+    if (key != "package" || entry == nullptr || !project.files.empty()) return;
+    at(entry->source(), [&] { add_source(project, text_of("entry", "a file's name", *entry)); });
+  });
 }
 
 }  // namespace lockstep

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/options.h"
+#include "lifecycle/brief.h"
 
 namespace lockstep {
 
@@ -19,13 +20,18 @@ struct PlantedBug {
 struct Project {
   std::filesystem::path folder;  // The manifest's, or else that of the first file.
   bool has_manifest = false;
-  std::vector<std::filesystem::path> files;  // Sources, objects, archives or one shared object.
-  std::vector<std::string> flags;            // For the compiler, which runs in `folder`.
+  // Files in the language; or C and C++ sources, objects and archives; or one shared object.
+  std::vector<std::filesystem::path> files;
+  std::vector<std::string> flags;  // For the compiler, which runs in `folder`.
   Options options;
   std::vector<PlantedBug> bugs;
+  Brief brief;  // Its `place` is empty unless a manifest has the table.
 };
 
-// One folder that holds lockstep.toml, that file itself, or any number of source and object files.
+// Whether its files are in the language.
+bool is_program(const Project& project);
+
+// One folder that holds a manifest, that file itself, or any number of source and object files.
 Project read_project(const std::vector<std::string>& inputs);
 
 struct BuildOptions {
@@ -47,6 +53,7 @@ struct Build {
 };
 
 // Compiles and links, or finds the result in the cache. Throws an Error with the compiler's words.
+// It is not for a project that `is_program`.
 Build build_project(const Project& project, const BuildOptions& options);
 
 // The shared AddressSanitizer runtime that a `sanitize` build links. A process must start with it

@@ -33,7 +33,7 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-bool is_program(const fs::path& path) {
+bool is_executable(const fs::path& path) {
   std::error_code ignored;
   return access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored);
 }
@@ -41,11 +41,12 @@ bool is_program(const fs::path& path) {
 // Absolute, since the compiler runs in another folder. Links stay: clang++ is one, to clang.
 std::optional<fs::path> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
-    return is_program(name) ? std::optional(fs::absolute(name)) : std::nullopt;
+    return is_executable(name) ? std::optional(fs::absolute(name)) : std::nullopt;
   }
   std::istringstream folders(variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
-    if (const fs::path path = fs::path(folder) / name; is_program(path)) return fs::absolute(path);
+    if (const fs::path path = fs::path(folder) / name; is_executable(path))
+      return fs::absolute(path);
   }
   return std::nullopt;
 }
@@ -60,7 +61,7 @@ std::string first_word(const std::string& text) {
 
 Compiler::Compiler(FileKind language) : variable_(language == FileKind::c ? "CC" : "CXX") {
   const std::string said = variable(variable_);
-  if (is_program(said)) {
+  if (is_executable(said)) {
     words_ = {said};
   } else {
     std::istringstream text(said);
@@ -91,6 +92,16 @@ Fields Compiler::identity() const {
   return fields;
 }
 
+std::vector<std::string> common_flags(bool sanitize) {
+  std::vector<std::string> flags = {"-O2",   "-g", "-fPIC",        "-fno-semantic-interposition",
+                                    "-pipe", "-I", header_folder()};
+  if (sanitize) {
+    flags.insert(flags.end(), {"-O1", "-fsanitize=address,undefined", "-fsanitize-recover=address",
+                               "-fsanitize-undefined-trap-on-error", "-fno-sanitize=vptr"});
+  }
+  return flags;
+}
+
 Command probe_command(Command compiler_with_flags, FileKind language) {
   Command command = std::move(compiler_with_flags);
   command.words.insert(command.words.end(), {"-w", "-E", "-dM", "-v", "-x",
@@ -112,7 +123,7 @@ Probe parse_probe(const Finished& finished, const fs::path& folder) {
       probe.search_folders.push_back(folder / line.substr(start, line.size() - start - 1));
     } else if (line.starts_with(' ') && in_list) {
       probe.search_folders.push_back(folder / line.substr(1));
-    } else if (line.starts_with(' ') && is_program(first_word(line))) {
+    } else if (line.starts_with(' ') && is_executable(first_word(line))) {
       probe.programs.push_back(fs::absolute(first_word(line)));
     }
   }

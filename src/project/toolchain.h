@@ -27,6 +27,9 @@ class Compiler {
   bool installed_ = false;
 };
 
+// For C and C++ alike.
+std::vector<std::string> common_flags(bool sanitize);
+
 // What a compiler says about itself under some flags.
 struct Probe {
   std::vector<std::filesystem::path> search_folders;  // Those that do not exist yet, too.
