@@ -12,7 +12,7 @@
 namespace lockstep {
 
 // Integers or texts that meet: one is assigned to, passed as, computed from or compared with
-// another. The keys of a slot meet each other, and so do its values.
+// another. The keys of a slot meet each other, and so do its values. Only meetings that matter count.
 struct Kinship {
   std::set<ir::Integer> compared;  // Constants that one of them is tested against.
   std::set<ir::Integer> numbers;   // Other constants that one may be, or is computed with.
@@ -21,6 +21,8 @@ struct Kinship {
   bool is_id = false;                // One names an instance of a lifecycle, or is a slot's key.
   bool is_paired = false;            // Two that are not constants are compared.
   bool is_parsed = false;            // One is read by `to_int`.
+  bool is_numeral = false;           // One is the decimal form of another.
+  bool is_searched = false;          // One is searched for a part.
   std::set<ir::Integer> lengths;     // Constants that the length of one is tested against.
 };
 
@@ -28,8 +30,10 @@ struct Kinship {
 struct Spread {
   uint32_t kinship = 0;
   // Of a record's fields; a sum's shared fields and then those of each case in turn; the element of
-  // an optional, an array or a list; a map's key and its value.
+  // an optional, an array or a list; a map's key and its value. A type with hundreds of parts has
+  // none here, and the whole stands for each.
   std::vector<Spread> parts;
+  bool matters = true;  // As for an Input: it does, or one of its parts does.
 };
 
 // An input: a parameter, or an outside call's answer.
