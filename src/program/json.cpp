@@ -71,6 +71,18 @@ JsonNode read_json(std::string_view text) {
   return std::move(root.items.front());
 }
 
+std::optional<ir::Integer> whole_number(std::string_view digits) {
+  const int sign = digits.starts_with('-') ? -1 : 1;
+  ir::Integer number = 0;
+  for (const char digit : digits.substr(sign < 0 ? 1 : 0)) {
+    if (digit < '0' || digit > '9' || __builtin_mul_overflow(number, 10, &number) ||
+        __builtin_add_overflow(number, sign * (digit - '0'), &number)) {
+      return std::nullopt;
+    }
+  }
+  return number;
+}
+
 std::string json_string(std::string_view text) { return nlohmann::json(text).dump(); }
 
 bool is_utf8(std::string_view text) {

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "ir/type.h"
 
 namespace lockstep {
 
@@ -21,6 +24,9 @@ struct JsonNode {
 
 // Throws an Error that says where the text stops being JSON.
 JsonNode read_json(std::string_view text);
+
+// Of a number's `text`. Nothing if it has a fraction or an exponent, or needs more than 128 bits.
+std::optional<ir::Integer> whole_number(std::string_view digits);
 
 // `text` must be UTF-8.
 std::string json_string(std::string_view text);

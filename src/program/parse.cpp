@@ -33,18 +33,6 @@ std::string shown(const JsonNode& node) {
   }
 }
 
-std::optional<Integer> whole_number(std::string_view digits) {
-  const int sign = digits.starts_with('-') ? -1 : 1;
-  Integer number = 0;
-  for (const char digit : digits.substr(sign < 0 ? 1 : 0)) {
-    if (digit < '0' || digit > '9' || __builtin_mul_overflow(number, 10, &number) ||
-        __builtin_add_overflow(number, sign * (digit - '0'), &number)) {
-      return std::nullopt;
-    }
-  }
-  return number;
-}
-
 // Where a value lies. The words are put together only for an error.
 struct Path {
   const Path* parent = nullptr;

@@ -1,0 +1,2 @@
+lockstep_module(runtime lockstep_journal)
+target_link_libraries(lockstep_runtime PRIVATE xxhash)

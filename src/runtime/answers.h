@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/program.h"
+#include "journal/journal.h"
+
+namespace lockstep {
+
+// An outside call. Its arguments are encoded, and so are answers.
+struct Question {
+  ir::OutsideId outside = {};
+  std::string arguments;
+};
+
+// What the outside has told one call, over all its attempts.
+class Answers {
+ public:
+  // Takes the time of the call from the clock.
+  explicit Answers(const ir::Program& program);
+
+  // An answer that needs no waiting: one from an earlier attempt to the same outside and arguments,
+  // each once; or else the script's; or else that of the clock, of chance or about the caller.
+  std::optional<std::string> find(const Question& question);
+
+  // For a question that `find` had no answer to. The next attempt finds it.
+  void add(const Question& question, std::string answer);
+
+  void start_attempt();
+
+  // Those that this attempt has used, in order, as a JSON list.
+  std::string json() const;
+
+  Identity caller;
+  int64_t time_ms = 0;
+  // It is not asked about the caller. It may be null, and must not wait.
+  std::function<std::optional<std::string>(const Question&)> script;
+
+ private:
+  struct Answer {
+    Question question;
+    std::string value;
+  };
+
+  std::optional<std::string> fresh(const Question& question) const;
+
+  const ir::Program& program_;
+  std::vector<Answer> answers_;  // Those that are used come first, in order.
+  size_t used_ = 0;
+};
+
+// The answer that a word gives, as `parse_word` reads it. A boundary's may be its result alone,
+// which leaves its `&mut` parameters as they were. Throws an Error.
+std::string read_answer(const ir::Program& program, const Question& question,
+                        std::string_view word);
+
+// The answer of a `think` that said `text`, or failed. Throws an Error if that is not of its type.
+std::string thought(const ir::Program& program, const Question& question,
+                    std::optional<std::string_view> text);
+
+}  // namespace lockstep

@@ -1,0 +1,79 @@
+// The one way in which a call or an event changes a store.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "journal/journal.h"
+#include "runtime/answers.h"
+#include "runtime/checked_reader.h"
+#include "runtime/shape.h"
+
+namespace lockstep {
+
+struct Call {
+  ir::FunctionId function = {};
+  std::string arguments;  // Encoded.
+  Answers answers;
+  bool again = false;  // Deliver an outcome or a deadline even if none is pending.
+};
+
+struct Reply {
+  enum class Kind : uint8_t {
+    done,
+    refused,
+    ignored,
+    failed,  // By a bug: a broken contract or assertion.
+    asks,    // Nothing has been written. Add an answer to `question`, and apply the call again.
+  };
+
+  Kind kind = Kind::done;
+  std::string value;  // Encoded.
+  // Why it is refused, ignored or failed. There is no check if the host itself refused.
+  std::optional<ir::CheckId> check;
+  std::string cause;  // Such as "invalid_transition".
+  std::string detail;
+  Question question;
+  std::string printed;
+  std::vector<Pending> started;  // The commands dispatched, and the deadlines left armed.
+};
+
+// Waits for the answer to a `think` or a boundary.
+using Outside = std::function<std::string(const Question&)>;
+
+// Runs a function or a machine to its end. It has no store.
+Reply compute(const ir::Program& program, Entries entries, Call& call, const Outside& outside);
+
+class Runtime {
+ public:
+  Runtime(const ir::Program& program, Entries entries, Journal& journal);
+
+  // Each transaction starts with this, since another process may have run another source. It
+  // converts the data if the store's shape is not the program's, and throws if it does not fit.
+  void adopt();
+
+  // Applies a call of a handler inside the caller's transaction, which may hold many. After
+  // Exhausted the transaction is as it was; after any other Error it must be rolled back.
+  Reply apply(Call& call);
+
+  // The whole of one call: a transaction for each attempt, and none while `outside` is asked. With
+  // `fresh`, the one that commits empties the store first.
+  Reply perform(Call& call, const Outside& outside, bool fresh = false);
+
+ private:
+  std::optional<int64_t> find_awaiting(const Call& call);
+  int64_t record(const Call& call, const Reply& reply, const std::vector<Act>& acts);
+  std::vector<Pending> start(const std::vector<Act>& acts, int64_t time_ms, int64_t origin);
+
+  const ir::Program& program_;
+  Journal& journal_;
+  Invoker invoker_;
+  CheckedReader reader_;
+  Shape shape_;
+  std::string description_;
+  std::string fingerprint_;
+};
+
+}  // namespace lockstep
