@@ -1,0 +1,1 @@
+lockstep_module(syntax lockstep_source)

@@ -1,0 +1,1 @@
+lockstep_test(syntax lockstep_syntax)
