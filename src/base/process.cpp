@@ -1,6 +1,5 @@
 #include "base/process.h"
 
-#include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -18,13 +17,18 @@
 namespace lockstep {
 namespace {
 
-// Collects one stream in a file in memory. Unlike a pipe it never fills, so nobody has to drain it
+// Holds one stream in a file in memory. Unlike a pipe it never fills, so nobody has to tend it
 // while the child runs.
 class Capture {
  public:
-  explicit Capture(std::string program)
+  explicit Capture(std::string program, std::string_view content = {})
       : program_(std::move(program)), file_(memfd_create("output", MFD_CLOEXEC)) {
     if (file_.number() < 0) fail_to("run", program_, errno);
+    for (size_t done = 0; done < content.size();) {
+      const ssize_t count = pwrite(file_.number(), &content[done], content.size() - done, done);
+      if (count < 0) fail_to("run", program_, errno);
+      done += count;
+    }
   }
 
   int number() const { return file_.number(); }
@@ -58,14 +62,15 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
 }
 
 pid_t spawn(const Command& command, const Capture& output, const Capture& errors) {
+  const Capture input(command.words[0], command.input);
   std::vector<std::string> words = command.words;
   std::vector<std::string> environment = environment_of(command);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, input.number(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors.number(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   if (!command.folder.empty()) {
     posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
   }

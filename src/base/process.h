@@ -12,6 +12,7 @@ struct Command {
   std::vector<std::string> words;
   std::filesystem::path folder;          // Where it runs. Empty means the current folder.
   std::vector<std::string> environment;  // "NAME=VALUE", laid over that of this process.
+  std::string input;
 };
 
 struct Finished {
@@ -20,7 +21,7 @@ struct Finished {
   std::string errors;
 };
 
-// Runs a child with empty input, and waits for it. Throws an Error only if it cannot be started.
+// Runs a child, and waits for it. Throws an Error only if it cannot be started.
 Finished run_process(const Command& command);
 
 // Runs as many at once as there are usable cores. The results are in the order of the commands.

@@ -253,9 +253,9 @@ void read_entry(const std::string& key, const toml::node& value, Project& projec
   }
 }
 
-toml::table parse(const fs::path& file) {
+toml::table parse(const fs::path& file, Project& project) {
   try {
-    return toml::parse(read_file(file), file.string());
+    return toml::parse(project.manifest_texts.emplace_back(read_file(file)), file.string());
   } catch (const toml::parse_error& error) {
     throw PlacedError(error.source(), error.description());
   }
@@ -264,7 +264,7 @@ toml::table parse(const fs::path& file) {
 }  // namespace
 
 bool read_manifest(const fs::path& file, Project& project, const fs::path& source) {
-  const toml::table manifest = parse(file);
+  const toml::table manifest = parse(file, project);
   if (const toml::array* listed = manifest["sources"].as_array(); listed && !source.empty()) {
     const auto is_source = [&](const toml::node& name) {
       std::error_code ignored;
@@ -279,12 +279,14 @@ bool read_manifest(const fs::path& file, Project& project, const fs::path& sourc
 }
 
 void read_soma_manifest(const fs::path& file, Project& project) {
-  for_each_entry("manifest", parse(file), [&](const std::string& key, const toml::node& value) {
-    if (key == "verify") read_brief(value, project.brief);
-    const toml::node* const entry = value.at_path("entry").node();
-    if (key != "package" || entry == nullptr || !project.files.empty()) return;
-    at(entry->source(), [&] { add_source(project, text_of("entry", "a file's name", *entry)); });
-  });
+  for_each_entry("manifest", parse(file, project),
+                 [&](const std::string& key, const toml::node& value) {
+                   if (key == "verify") read_brief(value, project.brief);
+                   const toml::node* const entry = value.at_path("entry").node();
+                   if (key != "package" || entry == nullptr || !project.files.empty()) return;
+                   at(entry->source(),
+                      [&] { add_source(project, text_of("entry", "a file's name", *entry)); });
+                 });
 }
 
 }  // namespace lockstep

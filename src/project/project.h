@@ -20,6 +20,7 @@ struct PlantedBug {
 struct Project {
   std::filesystem::path folder;  // The manifest's, or else that of the first file.
   bool has_manifest = false;
+  std::vector<std::string> manifest_texts;
   // Files in the language; or C and C++ sources, objects and archives; or one shared object.
   std::vector<std::filesystem::path> files;
   std::vector<std::string> flags;  // For the compiler, which runs in `folder`.

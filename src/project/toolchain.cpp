@@ -143,6 +143,10 @@ std::string failure_text(std::string_view what, const Finished& finished) {
   return fmt::format("cannot {}:\n{}", what, words);
 }
 
+std::string identity_of(const std::string& name) {
+  return stamp_of(find_program(name).value_or(""));
+}
+
 fs::path header_folder() {
   std::error_code problem;
   const fs::path wanted =

@@ -43,6 +43,9 @@ Probe parse_probe(const Finished& finished, const std::filesystem::path& folder)
 // "cannot WHAT:", and then the words of the tool that failed.
 std::string failure_text(std::string_view what, const Finished& finished);
 
+// Changes with the program that PATH gives for `name`, and with whether there is one.
+std::string identity_of(const std::string& name);
+
 // The folder that holds lockstep/core.h.
 std::filesystem::path header_folder();
 

@@ -16,13 +16,6 @@ namespace {
 
 using Kind = ir::Outside::Kind;
 
-// The least and the most that a `random` may answer.
-std::pair<int64_t, int64_t> bounds_of(const ir::Program& program, const Question& question) {
-  const Datum range =
-      decode(program.types, program.outsides[question.outside].parameters, question.arguments);
-  return {range.items.at(0).number, range.items.at(1).number - 1};
-}
-
 std::string subject_of(const ir::Outside& outside) {
   return fmt::format("the answer of `{}`", outside.name);
 }
@@ -112,6 +105,12 @@ std::string Answers::json() const {
                                 json_text(program_.types, outside.answer, value)));
   }
   return "[" + joined(items) + "]";
+}
+
+std::pair<int64_t, int64_t> bounds_of(const ir::Program& program, const Question& question) {
+  const Datum range =
+      decode(program.types, program.outsides[question.outside].parameters, question.arguments);
+  return {range.items.at(0).number, range.items.at(1).number - 1};
 }
 
 std::string read_answer(const ir::Program& program, const Question& question,

@@ -52,6 +52,9 @@ class Answers {
   size_t used_ = 0;
 };
 
+// The least and the most that a `random` may answer.
+std::pair<int64_t, int64_t> bounds_of(const ir::Program& program, const Question& question);
+
 // The answer that a word gives, as `parse_word` reads it. A boundary's may be its result alone,
 // which leaves its `&mut` parameters as they were. Throws an Error.
 std::string read_answer(const ir::Program& program, const Question& question,
