@@ -11,12 +11,12 @@
 
 namespace lockstep {
 
-// Integers or texts that meet: one is assigned to, passed as, computed from or compared with
-// another. The keys of a slot meet each other, and so do its values. Only meetings that matter count.
+// Integers or texts that meet in a way that matters: one is assigned to, passed as, computed from
+// or compared with another. The keys of a slot meet each other, and so do its values.
 struct Kinship {
   std::set<ir::Integer> compared;  // Constants that one of them is tested against.
   std::set<ir::Integer> numbers;   // Other constants that one may be, or is computed with.
-  std::set<std::string> texts;     // Literals that one may be, or is tested against or searched for.
+  std::set<std::string> texts;  // Literals that one may be, or is tested against or searched for.
   std::set<ir::LifecycleId> states;  // One is the target or the source of a move in these.
   bool is_id = false;                // One names an instance of a lifecycle, or is a slot's key.
   bool is_paired = false;            // Two that are not constants are compared.

@@ -41,8 +41,8 @@ struct Product {
   Combinations tried = Combinations::all;
 };
 
-// Combines parts that have `sizes` values, none of them 0. Past `most` rows it gives a fixed subset,
-// which is longer than `most` only if it must be.
+// Combines parts that have `sizes` values, none of them 0. Past `most` rows it gives a fixed
+// subset, which is longer than `most` only if it must be.
 Product product(std::span<const size_t> sizes, size_t most);
 
 // For a report: `0, 1, 999..1001`, or `"a", "b"`, or the first few and `and 40 more`.
