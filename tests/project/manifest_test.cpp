@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "project/workspace.h"
 
 namespace lockstep {
@@ -142,6 +143,84 @@ TEST_F(Manifest, BadInputsAreNamed) {
   EXPECT_THAT(input_error({folder / "notes.txt"}), HasSubstr("is not a .c"));
   write("lockstep.toml", "sources = ['paxos.c']");
   EXPECT_THAT(input_error({folder / "paxos.c", folder}), HasSubstr("the only input"));
+}
+
+class ProgramManifest : public Manifest {
+ protected:
+  ProgramManifest() {
+    for (const char* name : {"shop.cell", "rules.lks", ".#shop.lks"}) write(name, "");
+  }
+
+  Project named() const { return read_project({folder / "shop.cell"}); }
+};
+
+TEST_F(ProgramManifest, GivesEveryDemand) {
+  write("soma.toml", R"(
+[verify]
+eventually = ["paid", "void"]
+never = []
+cells = ["Shop"]
+deadlock_free = false
+before.paid = { requires = ["seen", "known"], requires_all = ["signed", "sealed"] }
+after.void = { never = ["paid"] }
+values = { pay.amount = [5, -1], "pay.by" = ["ana", true] }
+[agent]
+model = 1.5
+)");
+  const Brief brief = named().brief;
+  std::vector<std::string> demands;
+  demands.reserve(brief.demands.size());
+  for (const Demand& demand : brief.demands) {
+    demands.push_back(fs::path(demand.place).filename().string() + " " + demand.anchor + ": " +
+                      joined(demand.states));
+  }
+  EXPECT_THAT(demands, ElementsAre("soma.toml:3 : paid, void", "soma.toml:7 paid: seen, known",
+                                   "soma.toml:7 paid: signed", "soma.toml:7 paid: sealed",
+                                   "soma.toml:8 void: paid"));
+  EXPECT_EQ(brief.demands.back().kind, Demand::Kind::after_never);
+  EXPECT_THAT(brief.cells, ElementsAre("Shop"));
+  EXPECT_EQ(brief.deadlock_free, false);
+  EXPECT_THAT(brief.values.at("pay.amount"), ElementsAre("5", "-1"));
+  EXPECT_THAT(brief.values.at("pay.by"), ElementsAre("ana", "true"));
+}
+
+TEST_F(ProgramManifest, IsReadIfItIsAboutTheFile) {
+  write("lockstep.toml", "sources = ['gone.c']\n[verify]\nnever = ['lost']");
+  EXPECT_FALSE(named().has_manifest);
+  write("lockstep.toml", "sources = ['rules.lks', './shop.cell']\n[verify]\nnever = ['lost']");
+  EXPECT_EQ(named().brief.demands.size(), 1U);
+  EXPECT_EQ(named().files.size(), 2U);
+  write("soma.toml", "[verify]\nnever = ['late']");
+  EXPECT_THAT(error_of([&] { named(); }), HasSubstr("keep it in one manifest"));
+  write("lockstep.toml", "[environment]\ndrops = 0");
+  EXPECT_EQ(named().options.drops, 0U);
+  EXPECT_EQ(named().brief.demands.size(), 1U);
+  EXPECT_THAT(named().files, ElementsAre(folder / "shop.cell"));
+}
+
+TEST_F(ProgramManifest, AFolderNeedsNoSources) {
+  write("soma.toml", "[package]\nentry = 'shop.cell'");
+  EXPECT_THAT(read_project({folder}).files, ElementsAre(folder / "shop.cell"));
+  fs::remove(folder / "soma.toml");
+  EXPECT_THAT(read("").files, ElementsAre(folder / "rules.lks", folder / "shop.cell"));
+}
+
+TEST_F(ProgramManifest, RefusesMistakes) {
+  const std::map<std::string, std::string> cases = {
+      {"verify.eventualy = ['paid']", "did you mean `eventually`?"},
+      {"verify.before.paid.require = ['seen']", "did you mean `requires`?"},
+      {"verify.after.paid.requires = ['seen']", "unknown key `requires`"},
+      {"verify.before = ['paid']", "must be a table"},
+      {"verify.never = 'lost'", "a list of strings"},
+      {"verify.deadlock_free = 1", "true or false"},
+      {"verify.values.pay.amount = 5", "a list of values"},
+      {"sources = ['paxos.c']\nverify = {}", "lifecycles of cells"},
+      {"sources = ['paxos.c', 'rules.lks']", "cannot be combined"},
+  };
+  for (const auto& entry : cases) {
+    EXPECT_THAT(error_of([&] { read(entry.first); }),
+                AllOf(HasSubstr("lockstep.toml:"), HasSubstr(entry.second)));
+  }
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+lockstep_test(program lockstep_runtime)
