@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "flow/layout.h"
 #include "flow/scalars.h"
 
 namespace lockstep {
@@ -13,8 +14,8 @@ using Kind = ir::Type::Kind;
 
 constexpr uint32_t max_varied_elements = 64;  // The elements of a longer array are all the same.
 constexpr ir::Integer max_length = 1000;
-// Of values within values. Types can double with each declaration.
-constexpr size_t max_visits = 100'000;
+// Of lists and maps, and of whatever has too many parts for a Spread. Deeper ones stay empty.
+constexpr uint32_t max_depth = 3;
 
 const Spread& part_of(const Spread& whole, size_t index) {
   return whole.parts.empty() ? whole : whole.parts[index];
@@ -27,11 +28,25 @@ class Sampler {
 
   Data of(ir::TypeId id, const Spread& spread, bool matters) {
     const ir::Type& type = program_.types[id];
+    const bool deepens =
+        type.kind == Kind::list || type.kind == Kind::map ||
+        (spread.parts.empty() && type.kind != Kind::record && !flow::parts_of(type).empty());
     matters &= spread.matters;
-    if (matters && ++visits_ > max_visits && spread.parts.empty() && type.kind > Kind::text) {
+    if (matters && deepens && depth_ == max_depth) {
       tried = Combinations::singles;
       matters = false;
     }
+    depth_ += matters && deepens;
+    Data all = by_kind(id, spread, matters);
+    depth_ -= matters && deepens;
+    return all;
+  }
+
+  Combinations tried = Combinations::all;
+
+ private:
+  Data by_kind(ir::TypeId id, const Spread& spread, bool matters) {
+    const ir::Type& type = program_.types[id];
     Data all;
     switch (type.kind) {
       case Kind::boolean: all = {{.number = 0}, {.number = 1}}; break;
@@ -54,9 +69,6 @@ class Sampler {
     return all;
   }
 
-  Combinations tried = Combinations::all;
-
- private:
   // Records and arrays within each other are one product, so that pairs are pairs of leaves.
   Data of_product(ir::TypeId id, const Spread& spread, bool matters) {
     std::vector<Data> columns;
@@ -212,7 +224,7 @@ class Sampler {
   const ir::Program& program_;
   const Flow& flow_;
   const Sampling& sampling_;
-  size_t visits_ = 0;
+  uint32_t depth_ = 0;
 };
 
 }  // namespace
