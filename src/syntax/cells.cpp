@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "syntax/parser.h"
 
 namespace lockstep::syntax {
@@ -18,7 +20,7 @@ Node Parser::cell() {
     } else if (sort.text == "outside") {
       kind = Kind::outside_cell;
     } else if (sort.text != "agent") {
-      throw unsupported(span_since(start), "`cell " + std::string(sort.text) + "` items",
+      throw unsupported(span_since(start), fmt::format("`cell {}` items", sort.text),
                         "write `cell`, `cell agent`, `cell outside`, `cell test` or `cell type`");
     }
   }
@@ -74,6 +76,10 @@ Node Parser::face_member() {
   }
   if (at("await")) {
     throw unsupported(span_of(peek()), "`await` declarations", "declare a `signal`, and call it");
+  }
+  if (at_any({"reads", "writes", "moves", "calls", "requires", "ensures"})) {
+    throw unsupported(span_of(peek()), fmt::format("`{}` clauses on a signal", text_of(peek())),
+                      "remove it; a handler states its own conditions with `require`");
   }
   if (!accept("signal") && !accept("tool")) throw error("expected_member", "`signal`", fix);
   const Node declared = name("the signal's name", fix);

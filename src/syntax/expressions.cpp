@@ -1,4 +1,6 @@
 // Operators, by precedence climbing.
+#include <fmt/core.h>
+
 #include "syntax/parser.h"
 
 namespace lockstep::syntax {
@@ -73,10 +75,9 @@ Node Parser::comparison(size_t start, const Node& left, Level level) {
   const Node sign = operator_symbol();
   const Node right = tighter_than(level);
   if (operator_level() == level) {
-    throw error(
-        "chained_comparison", span_of(peek()),
-        "`" + std::string(text_of(peek())) + "` cannot follow `" + std::string(sign.text) + "`",
-        "join two comparisons with `&&`, or add parentheses");
+    throw error("chained_comparison", span_of(peek()),
+                fmt::format("`{}` cannot follow `{}`", text_of(peek()), sign.text),
+                "join two comparisons with `&&`, or add parentheses");
   }
   if (level == Level::range) return make_range(start, left, sign, right);
   if (sign.text == "in") return make(Kind::membership, start, {left, right});
@@ -140,7 +141,7 @@ bool Parser::minus_begins_operand() const {
   if (place_ == Place::arm && at(integer, 1)) {
     return at("->", 2) || (clings && at_any({"..", "..=", "..<", "if", "|", "||"}, 2));
   }
-  return clings && place_ == Place::statement && text_of(tokens_.all[at_ - 1]) == "}";
+  return clings && place_ == Place::statement && previous() == "}";
 }
 
 // Another language's spelling is reported, and read as ours.

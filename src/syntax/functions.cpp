@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "syntax/parser.h"
 
 namespace lockstep::syntax {
@@ -120,8 +122,7 @@ Node Parser::parameter() {
     stated = type();
   } else if (named.text != "self") {
     if (!at(",") && !at_close()) throw error("expected_symbol", "`:`", fix);
-    error("expected_type", named.span, "parameter `" + std::string(named.text) + "` has no type",
-          fix);
+    error("expected_type", named.span, fmt::format("parameter `{}` has no type", named.text), fix);
     stated = make(Kind::error, start);
   }
   if (at("=")) throw unsupported(span_of(peek()), "default values", "pass it at each call");

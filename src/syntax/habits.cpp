@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "syntax/characters.h"
 #include "syntax/parser.h"
 
 namespace lockstep::syntax {
@@ -37,7 +38,8 @@ constexpr Habit foreign_members[] = {
 constexpr Habit unsupported_blocks[] = {
     {" every after ", "arm a deadline in a handler, with `schedule handler(id) after 30s`"},
     {" interior ", "move the inner cells to the top of the file"},
-    {" scale cost runtime protocol ", "remove it"},
+    {" scale cost runtime protocol law ", "remove it"},
+    {" skeleton flesh ", "write one `cell`, with its handlers' bodies"},
 };
 
 constexpr Habit foreign_statements[] = {
@@ -75,7 +77,7 @@ std::string choices(std::string_view word, const std::vector<std::string>& known
 
 void Parser::foreign(std::string_view instead) {
   error("foreign_symbol", span_of(peek()),
-        fmt::format("`{}` is not written so here", text_of(peek())),
+        fmt::format("expected `{}`, found `{}`", instead, text_of(peek())),
         fmt::format("write `{}`", instead));
 }
 
@@ -139,11 +141,11 @@ void Parser::refuse_foreign_statement() {
   if (has_body || (at("f") && !spaced(1))) return;
   const std::string near = choices(found, {"let", "return", "require", "ensure", "assert", "while",
                                            "match", "dispatch", "schedule", "cancel", "ignore"});
-  throw error(
-      "expected_statement", span_of(peek()), fmt::format("`{}` does not begin a statement", found),
-      at("=", 2) && !near.starts_with("did") ? "a variable is written `let name: Type = value`"
-      : near.starts_with("did")              ? near
-                                             : "a call needs parentheses around its arguments");
+  throw error("expected_statement", span_of(peek()),
+              fmt::format("`{}` does not begin a statement", found),
+              at("=", 2) && is_capital(found) ? "a variable is written `let name: Type = value`"
+              : near.starts_with("did")       ? near
+                                              : "a call needs parentheses around its arguments");
 }
 
 // After an operand, at what is no operator.

@@ -41,7 +41,7 @@ Node Parser::use() {
     return make(Kind::use_file, start, {}, path.text);
   }
   std::string path(name("a file to use", fix).text);
-  while (accept("::")) path += "/" + std::string(name("a name", fix).text);
+  while (accept("::")) path.append("/").append(name("a name", fix).text);
   return make(Kind::use_module, start, {}, keep(path));
 }
 

@@ -51,8 +51,7 @@ Node Parser::postfix(size_t start, Node node) {
 
 bool Parser::at_index() const {
   if (!at("[") || peek().starts_line) return false;
-  return !spaced() ||
-         (place_ != Place::bound && !at("loop_bound", 1) && text_of(tokens_.all[at_ - 1]) != "}");
+  return !spaced() || (place_ != Place::bound && !at("loop_bound", 1) && previous() != "}");
 }
 
 bool Parser::at_arguments() const { return at("(") && !peek().starts_line && !at_next_arm(); }
@@ -86,16 +85,17 @@ Node Parser::primary() {
   if (at("[")) return sequence();
   if (at_string()) return interpolation();
   if (at("{")) {
-    if (!at(":", 2) || at(close, 1)) return block();
+    // `{}` does nothing as a statement or a result, and after `=` or `??` it was meant as a map.
+    const bool is_empty_value = at(close, 1) && (previous() == "=" || previous() == "??");
+    if (!is_empty_value && (!at(":", 2) || at(close, 1))) return block();
     throw error("foreign_map", span_of(peek()), "braces alone do not make a map or a record",
-                "write `map(\"key\", value)`, or put a type's name before them");
+                "write `map()`, `map(\"key\", value)`, or a type's name before them");
   }
   throw error("expected_expression", "an expression",
               at_any({"|", "||"}) && !at_operand(2) ? "a lambda is written `x => result`"
-              : at("*") && text_of(tokens_.all[at_ - (at_ != 0)]) == "*"
-                  ? "there is no power operator; multiply in a loop"
-              : at("else") ? "`else` follows the `}` of an `if`"
-                           : "write a value, such as a name, a number or a call");
+              : at("*") && previous() == "*" ? "there is no power operator; multiply in a loop"
+              : at("else")                   ? "`else` follows the `}` of an `if`"
+                                             : "write a value, such as a name, a number or a call");
 }
 
 Node Parser::literal() {

@@ -51,7 +51,7 @@ Node Parser::name_or_path(std::string_view what, std::string_view fix) {
   if (!accept("::")) return first;
   const Node second = name("a name", "a path is written `Type::name`");
   return make(Kind::path, start, {first, second},
-              keep(std::string(first.text) + "::" + std::string(second.text)));
+              keep(fmt::format("{}::{}", first.text, second.text)));
 }
 
 Parser::Failure Parser::error(const char* code, Span span, std::string cause,
@@ -171,6 +171,7 @@ bool Parser::ends_part(size_t start) const {
 }
 
 Node Parser::recover(size_t start) {
+  reporter_.count_broken_part();
   const size_t reached = std::max(at_, start + 1);
   for (at_ = start; at_ < reached && !at_close();) skip();
   while (!ends_part(start) && !accept(";")) skip();

@@ -184,6 +184,7 @@ class Parser {
   std::string_view text_of(const Token& token) const {
     return {text_.data() + token.begin, token.end - token.begin};
   }
+  std::string_view previous() const { return at_ == 0 ? "" : text_of(tokens_.all[at_ - 1]); }
   Span span_of(const Token& token) const { return reporter_.span(token.begin, token.end); }
   bool at(Token::Kind kind, size_t ahead = 0) const { return peek(ahead).kind == kind; }
   bool at(std::string_view text, size_t ahead = 0) const {

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/error.h"
 #include "source/diagnostic.h"
 #include "syntax/tree.h"
 
@@ -30,6 +31,12 @@ class Reporter {
     diagnostics_.warning(code, span, std::move(cause), std::string(fix));
   }
 
+  // One error may break many parts, and each is slow to leave.
+  void count_broken_part() {
+    CHECK(errors_ != 0);
+    if (++broken_parts_ == 10 * most_errors) throw Abandoned();
+  }
+
   [[noreturn]] void too_deep(Span span) {
     error("too_deep", span,
           "this is nested too deeply; the limit is " + std::to_string(max_nesting) + " levels",
@@ -44,6 +51,7 @@ class Reporter {
   uint32_t file_;
   Diagnostics& diagnostics_;
   size_t errors_ = 0;
+  size_t broken_parts_ = 0;
 };
 
 }  // namespace lockstep::syntax

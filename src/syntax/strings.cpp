@@ -1,5 +1,7 @@
 // A string that interpolates becomes its opening quote, then text and `{` tokens `}` in any order,
 // then its closing quote.
+#include <fmt/core.h>
+
 #include <charconv>
 
 #include "syntax/characters.h"
@@ -146,7 +148,7 @@ void Lexer::read_escape(std::string& decoded) {
     at_ += first_character(rest()).length;
   }
   reporter_.error(
-      "bad_escape", span_since(begin), "`" + std::string(since(begin)) + "` is no escape",
+      "bad_escape", span_since(begin), fmt::format("`{}` is no escape", since(begin)),
       R"(write `\\` for a backslash; the others are `\n`, `\r`, `\t`, `\"` and `\u{e9}`)");
 }
 
