@@ -64,8 +64,9 @@ void Database::run(const char* sql, std::initializer_list<Parameter> parameters,
     SQLite::Statement& statement = statements_.try_emplace(sql, *connection_, sql).first->second;
     const auto reset = [](SQLite::Statement* used) { used->tryReset(); };
     const std::unique_ptr<SQLite::Statement, decltype(reset)> resets(&statement);
-    for (int place = 1; const Parameter& parameter : parameters)
+    for (int place = 1; const Parameter& parameter : parameters) {
       bind(statement, place++, parameter);
+    }
     while (statement.executeStep()) {
       if (visit) visit(statement);
     }

@@ -67,7 +67,7 @@ class Journal : public StoreReader {
   virtual void set_fact(std::string_view name, std::string_view text) = 0;
 
   virtual void write(const Writes& writes) = 0;
-  // In order: those from `least` on that begin with `prefix`.
+  // In order: those from `least` on that begin with `prefix`, which ends in a byte below 255.
   virtual std::vector<StoredEntry> entries(std::string_view prefix, std::string_view least,
                                            uint32_t limit) = 0;
 

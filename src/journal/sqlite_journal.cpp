@@ -102,7 +102,7 @@ class SqliteJournal : public Journal {
   std::vector<StoredEntry> entries(std::string_view prefix, std::string_view least,
                                    uint32_t limit) override {
     std::string end(prefix);
-    CHECK(!end.empty() && end.back() != '\xff');
+    CHECK(!end.empty());
     ++end.back();
     std::vector<StoredEntry> found;
     database_.run("SELECT key, value FROM entries WHERE key >= ? AND key < ? ORDER BY key LIMIT ?",

@@ -270,7 +270,7 @@ bool read_manifest(const fs::path& file, Project& project, const fs::path& sourc
       std::error_code ignored;
       return fs::equivalent(project.folder / name.value_or(""), source, ignored);
     };
-    if (std::none_of(listed->begin(), listed->end(), is_source)) return false;
+    if (std::ranges::none_of(*listed, is_source)) return false;
   }
   for_each_entry("manifest", manifest, [&](const std::string& key, const toml::node& value) {
     read_entry(key, value, project);

@@ -45,8 +45,9 @@ std::optional<fs::path> find_program(const std::string& name) {
   }
   std::istringstream folders(variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
-    if (const fs::path path = fs::path(folder) / name; is_executable(path))
+    if (const fs::path path = fs::path(folder) / name; is_executable(path)) {
       return fs::absolute(path);
+    }
   }
   return std::nullopt;
 }

@@ -184,10 +184,12 @@ Shape read_shape(std::string_view description) {
             type_in(member(node, "value"))};
     for (const JsonNode& state : member(node, "states").items) slot.states.insert(state.text);
   }
-  for (const JsonNode& node : member(root, "commands").items)
+  for (const JsonNode& node : member(root, "commands").items) {
     shape.commands[node.key] = type_in(node);
-  for (const JsonNode& node : member(root, "deadlines").items)
+  }
+  for (const JsonNode& node : member(root, "deadlines").items) {
     shape.deadlines[node.key] = type_in(node);
+  }
   return shape;
 }
 

@@ -59,8 +59,9 @@ struct Generator {
       default:
         made.length = made.kind == Kind::array ? below(3) : 0;
         made.element = type(depth - 1);
-        if (made.kind == Kind::optional && types[made.element].kind == made.kind)
+        if (made.kind == Kind::optional && types[made.element].kind == made.kind) {
           return made.element;
+        }
     }
     return types.add(made);
   }
@@ -96,8 +97,9 @@ struct Generator {
       case Kind::list: elements = below(4); break;
       default: elements = type.length;
     }
-    for (const auto& field : fields_of(type, datum.number))
+    for (const auto& field : fields_of(type, datum.number)) {
       datum.items.push_back(value(field.type));
+    }
     while (elements-- > 0) datum.items.push_back(value(type.element));
     return datum;
   }
