@@ -50,8 +50,9 @@ class Repair {
     next_line_ = tokens.data();
     for (const Token& token : tokens) {
       if (token.starts_line) begin_line(token);
-      while (token.kind == close && (next_line_ <= &token || !next_line_->starts_line))
+      while (token.kind == close && (next_line_ <= &token || !next_line_->starts_line)) {
         ++next_line_;
+      }
       if (token.kind == close) {
         add_close(token);
         continue;

@@ -13,8 +13,9 @@ Node Parser::condition(std::string_view fix) {
     if (at("{") && !at("{", past_group())) throw error("expected_expression", "an expression", fix);
     const Node node = expression();
     skip_loop_bound();
-    if (at("="))
+    if (at("=")) {
       throw error("foreign_symbol", span_of(peek()), "`=` assigns", "to compare, write `==`");
+    }
     if (!at_any({"{", "invariant", "decreases"})) throw error("expected_symbol", "`{`", fix);
     return node;
   } catch (const Failure&) {
@@ -27,8 +28,9 @@ Node Parser::branch() {
   const size_t start = at_++;
   Nodes parts;
   while (true) {
-    if (at("let"))
+    if (at("let")) {
       throw unsupported(span_since(start), "`if let` conditions", "use `match`, or `??`");
+    }
     parts.push_back(condition("write `if condition { ... }`"));
     parts.push_back(block());
     if (at_any({"elif", "elsif", "elseif"}) && at_operand(1)) {

@@ -100,15 +100,19 @@ Node Parser::pipe(size_t start, const Node& left) {
 
 // Of the next token, if it continues the expression.
 Parser::Level Parser::operator_level() const {
-  if (at(word)) {
-    if (at("implies")) return Level::implication;
-    if (at_any({"and", "or"}) && at_operand(1) && (spaced(1) || !at("(", 1))) {
-      return at("or") ? Level::disjunction : Level::conjunction;
-    }
-    if (peek().starts_line && place_ != Place::enclosed) return Level::none;
-    return at("in") ? Level::comparison : at("as") ? Level::cast : Level::none;
+  return at(symbol) ? symbol_level() : at(word) ? word_level() : Level::none;
+}
+
+Parser::Level Parser::word_level() const {
+  if (at("implies")) return Level::implication;
+  if (at_any({"and", "or"}) && at_operand(1) && (spaced(1) || !at("(", 1))) {
+    return at("or") ? Level::disjunction : Level::conjunction;
   }
-  if (!at(symbol)) return Level::none;
+  if (peek().starts_line && place_ != Place::enclosed) return Level::none;
+  return at("in") ? Level::comparison : at("as") ? Level::cast : Level::none;
+}
+
+Parser::Level Parser::symbol_level() const {
   const std::string_view text = text_of(peek());
   const char second = text.size() > 1 ? text[1] : '\0';
   const auto alone = [&](Level level) { return second == '\0' ? level : Level::none; };

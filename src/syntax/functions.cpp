@@ -85,10 +85,13 @@ Node Parser::machine_body(Node& states) {
   const size_t start = at_;
   Nodes all;
   braced(&Parser::machine_member, all, form_of(Kind::machine));
-  const auto rest =
-      std::ranges::stable_partition(all, [](const Node& each) { return !each.is(Kind::state); });
-  states = make(Kind::list, start, std::span(rest.begin(), rest.end()));
-  return make(Kind::block, start, std::span(all.begin(), rest.begin()));
+  Nodes declared_states;
+  Nodes statements;
+  for (const Node& each : all) {
+    (each.is(Kind::state) ? declared_states : statements).push_back(each);
+  }
+  states = make(Kind::list, start, declared_states);
+  return make(Kind::block, start, statements);
 }
 
 Node Parser::machine_member() {

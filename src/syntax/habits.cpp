@@ -98,8 +98,9 @@ Parser::Failure Parser::unknown_item() {
   if (const auto fix = fix_for(found, foreign_items); !fix.empty()) {
     return foreign_word("an item of a file", fix);
   }
-  if (found.empty())
+  if (found.empty()) {
     return error("expected_item", "an item", "begin with `cell`, `machine`, `fn` or `data`");
+  }
   return error("expected_item", "an item",
                choices(found, {"cell", "machine", "fn", "boundary", "data", "domain", "opaque",
                                "type", "const", "use", "property", "assume"}));
@@ -113,16 +114,18 @@ Parser::Failure Parser::unknown_member() {
   if (const auto fix = fix_for(found, foreign_members); !fix.empty()) {
     return foreign_word("a part of a cell", fix);
   }
-  if (found.empty())
+  if (found.empty()) {
     return error("expected_member", "a part of a cell", "begin with `on`, `state` or `memory`");
+  }
   return error("expected_member", "a part of a cell",
                choices(found, {"on", "state", "memory", "face", "command", "property", "assume"}));
 }
 
 // At a word that is no keyword of a statement.
 void Parser::refuse_foreign_statement() {
-  if (at_any({"if", "match", "not", "try", "else", "true", "false"}) || place_ == Place::arm)
+  if (at_any({"if", "match", "not", "try", "else", "true", "false"}) || place_ == Place::arm) {
     return;
+  }
   const size_t next = at("(", 1) ? peek(1).link + 1 - at_ : 1;
   const bool has_body = at("{", next) && !peek(next).starts_line;
   if (!at_phrase() && !has_body) return;

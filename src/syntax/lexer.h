@@ -25,6 +25,7 @@ class Lexer {
 
   // strings.cpp
   void read_string(std::string_view quote);
+  bool read_pieces(std::string_view quote, size_t begin);
   void read_escape(std::string& decoded);
   void read_interpolation(size_t last);
   void add_string(size_t begin, std::string decoded);

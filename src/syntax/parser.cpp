@@ -98,7 +98,7 @@ Node Parser::make(Kind kind, size_t start, std::span<const Node> children, std::
   Node node = {.kind = kind, .span = span_since(start), .text = text};
   if (children.empty()) return node;
   auto* const copy = static_cast<Node*>(storage_.allocate(children.size_bytes(), alignof(Node)));
-  std::uninitialized_copy(children.begin(), children.end(), copy);
+  std::uninitialized_copy_n(children.begin(), children.size(), copy);
   node.children = {copy, children.size()};
   node.height = std::ranges::max_element(children, {}, &Node::height)->height + 1;
   if (node.height > max_height) reporter_.too_deep(node.span);
@@ -128,8 +128,9 @@ void Parser::separated(std::string_view opener, Rule rule, Nodes& into, std::str
   while (!at_close()) {
     into.push_back((this->*rule)());
     if (accept(",") || (closer == "}" && accept(";")) || at_close()) continue;
-    if (!peek().starts_line)
+    if (!peek().starts_line) {
       throw error("expected_symbol", fmt::format("`,` or `{}`", closer), fix);
+    }
   }
   ++at_;
 }

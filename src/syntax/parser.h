@@ -131,6 +131,8 @@ class Parser {
   Node make_range(size_t start, const Node& least, const Node& sign, const Node& end);
   Node pipe(size_t start, const Node& left);
   Level operator_level() const;
+  Level word_level() const;
+  Level symbol_level() const;
   bool minus_begins_operand() const;
   Node operator_symbol();
 

@@ -27,8 +27,9 @@ Node Parser::single_pattern() {
   if (at("_")) return take(Kind::wildcard);
   if (at("(")) return parenthesized(&Parser::pattern, Kind::unit, Kind::tuple);
   if (at("{")) return with_parts(start, Node());
-  if (at("["))
+  if (at("[")) {
     throw unsupported(span_of(peek()), "list patterns", "test `len`, and index the list");
+  }
   const Node first = pattern_value();
   if (at_any({"..", "..=", "..<"})) {
     const Node sign = take(Kind::symbol);

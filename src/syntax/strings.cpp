@@ -64,64 +64,66 @@ size_t interpolation_end(std::string_view text) {
 
 void Lexer::read_string(std::string_view quote) {
   const size_t begin = at_;
-  const bool is_long = quote.size() == 3;
-  const size_t first_token = tokens_.all.size();
+  const size_t first = tokens_.all.size();
   at_ += quote.size();
   add(open, begin);
-  size_t piece = at_;
-  std::string decoded;
-  // The rest of the line is of no use, and its brackets are not missed.
-  const auto give_up = [&] {
+  if (!read_pieces(quote, begin)) {
+    if (quote.size() == 3) throw Abandoned();
+    // The rest of the line is of no use.
     at_ = line_end();
-    tokens_.all.resize(first_token + 1);
+    tokens_.all.resize(first + 1);
     tokens_.all.back().kind = invalid;
     tokens_.all.back().end = at_;
-  };
+    return;
+  }
+  at_ += quote.size();
+  if (tokens_.all.size() > first + 2) {
+    add(close, at_ - quote.size());
+    return;
+  }
+  // With no interpolation, the quotes and the text are one token.
+  const uint32_t link = tokens_.all.back().link;
+  tokens_.all.pop_back();
+  tokens_.all.back().kind = string;
+  tokens_.all.back().end = at_;
+  tokens_.all.back().link = link;
+}
+
+// Up to the closing quote, of which a lack is reported. It adds at least one token.
+bool Lexer::read_pieces(std::string_view quote, size_t begin) {
+  const bool is_long = quote.size() == 3;
+  size_t piece = at_;
+  std::string decoded;
   while (peek() != quote[0] || !rest().starts_with(quote)) {
     const char byte = peek();
     if (byte == '\0' || (byte == '\n' && !is_long)) {
       reporter_.error(
           "unclosed_string", span_since(begin), "this string never ends",
           is_long ? R"(end it with `"""`)" : R"(end it with `"`, or put several lines in `"""`)");
-      if (is_long) throw Abandoned();
-      give_up();
-      return;
-    }
-    if (byte == '\\' && !is_long) {
-      read_escape(decoded);
-      continue;
+      return false;
     }
     const bool doubled = (byte == '{' || byte == '}') && peek(1) == byte;
-    if (byte == '{' && !doubled && may_interpolate(rest().substr(1))) {
-      const size_t length = interpolation_end(rest().substr(1));
-      if (length == npos) {
-        reporter_.error("unclosed_interpolation", reporter_.span(at_, at_ + 1),
-                        "this `{` begins an interpolation that never ends",
-                        "end it with `}`, or write `{{` for a brace");
-        if (is_long) throw Abandoned();
-        give_up();
-        return;
-      }
-      if (peek(length + 1) == '}') {
-        if (!decoded.empty()) add_string(piece, std::exchange(decoded, {}));
-        read_interpolation(at_ + length + 1);
-        piece = at_;
-        continue;
-      }
+    const bool opens = byte == '{' && !doubled && may_interpolate(rest().substr(1));
+    const size_t length = opens ? interpolation_end(rest().substr(1)) : 0;
+    if (length == npos) {
+      reporter_.error("unclosed_interpolation", reporter_.span(at_, at_ + 1),
+                      "this `{` begins an interpolation that never ends",
+                      "end it with `}`, or write `{{` for a brace");
+      return false;
     }
-    decoded += byte;
-    at_ += doubled ? 2 : 1;
+    if (opens && peek(length + 1) == '}') {
+      if (!decoded.empty()) add_string(piece, std::exchange(decoded, {}));
+      read_interpolation(at_ + length + 1);
+      piece = at_;
+    } else if (byte == '\\' && !is_long) {
+      read_escape(decoded);
+    } else {
+      decoded += byte;
+      at_ += doubled ? 2 : 1;
+    }
   }
-  if (tokens_.all.size() == first_token + 1) {
-    at_ += quote.size();
-    starts_line_ = tokens_.all.back().starts_line;
-    tokens_.all.pop_back();
-    add_string(begin, std::move(decoded));
-  } else {
-    if (!decoded.empty()) add_string(piece, std::move(decoded));
-    at_ += quote.size();
-    add(close, at_ - quote.size());
-  }
+  if (!decoded.empty() || piece == begin + quote.size()) add_string(piece, std::move(decoded));
+  return true;
 }
 
 void Lexer::read_escape(std::string& decoded) {

@@ -1,0 +1,3 @@
+if(TARGET lockstep_sema)
+  lockstep_test(diagnostics lockstep_sema)
+endif()
