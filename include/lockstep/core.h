@@ -275,7 +275,7 @@ typedef struct lockstep_action {
   void (*next)(lockstep_context* context, const void* state);
   const char* parameters; /* The arguments' names, such as "manager, ballot". Optional. */
   uint32_t fairness;
-  uint32_t reserved;
+  uint32_t details; /* This many of the four arguments, from the last, do not count for fairness. */
 } lockstep_action;
 
 #define LOCKSTEP_ACTIONS(...) LOCKSTEP_LIST(lockstep_action, __VA_ARGS__)

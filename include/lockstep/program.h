@@ -81,8 +81,8 @@ typedef struct lockstep_result {
   const lockstep_act* acts; /* In order. None unless DONE. */
   /* Of a function or a machine that is DONE: the result, and then each `&mut` parameter. */
   lockstep_bytes value;
-  lockstep_bytes frame; /* After ASKS or JUMPED in a machine. */
-  lockstep_bytes kind;  /* Of a failure, as plain text... */
+  lockstep_bytes frame;  /* After ASKS or JUMPED in a machine. */
+  lockstep_bytes kind;   /* Of a failure, as plain text... */
   lockstep_bytes detail; /* ...and likewise. */
 } lockstep_result;
 

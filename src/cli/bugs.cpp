@@ -6,7 +6,6 @@
 #include "cli/loading.h"
 #include "cli/terminal.h"
 #include "report/report.h"
-#include "search/verify.h"
 #include "world/failure.h"
 
 namespace lockstep {
@@ -33,9 +32,8 @@ Trial try_bug(const Project& project, const PlantedBug& bug, const LoadedModel& 
   request.options = project.options;
   request.options.override_with(bug.options);
   if (!is_built_in_property(bug.caught_by)) request.options.properties = {bug.caught_by};
-  const auto check = [&](const lockstep_model& model) { return check_model(model, request); };
 
-  const Outcome found = load_with(project, bug, arguments.build.sanitize).run(check);
+  const Outcome found = load_with(project, bug, arguments.build.sanitize).verify(request);
   if (found.verdict == Verdict::pass) {
     return {Verdict::violation, fmt::format("survives: `{}` holds in all {}", bug.caught_by,
                                             counted(found.states, "state"))};
@@ -50,7 +48,7 @@ Trial try_bug(const Project& project, const PlantedBug& bug, const LoadedModel& 
     return {Verdict::violation,
             fmt::format("is not caught by `{}`; what fails is {}", bug.caught_by, cause_of(found))};
   }
-  const Outcome control = shipped.run(check);
+  const Outcome control = shipped.verify(request);
   if (control.verdict == Verdict::violation) {
     return {Verdict::violation,
             fmt::format("proves nothing: under its budgets `{}` fails without it too",

@@ -6,7 +6,6 @@
 #include "cli/loading.h"
 #include "cli/terminal.h"
 #include "object/gate.h"
-#include "search/verify.h"
 
 namespace lockstep {
 namespace {
@@ -49,27 +48,21 @@ LoadedModel prepare(Arguments& arguments) {
   Project project = read_project(arguments.inputs);
   project.options.override_with(request.options);
   request.options = project.options;
-  LoadedModel model(project, arguments.build);
-  request.warnings = model.warnings;
-  return model;
+  return {project, arguments.build};
 }
 
 }  // namespace
 
 int run_verify(Arguments& arguments) {
   arguments.request.line_coverage = !arguments.build.sanitize;
-  return finish(arguments, prepare(arguments).run([&](const lockstep_model& model) {
-    return check_model(model, arguments.request);
-  }));
+  const LoadedModel model = prepare(arguments);
+  return finish(arguments, model.verify(arguments.request));
 }
 
 int run_simulate(Arguments& arguments) {
   const std::vector<std::string> named = arguments.request.options.properties;
-  Outcome outcome = prepare(arguments).run([&](const lockstep_model& model) {
-    return simulate_model(model, arguments.request, arguments.walks, named);
-  });
-  outcome.mode = Mode::simulation;
-  return finish(arguments, outcome);
+  const LoadedModel model = prepare(arguments);
+  return finish(arguments, model.simulate(arguments.request, arguments.walks, named));
 }
 
 int run_replay(Arguments& arguments) {

@@ -8,10 +8,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 
 #include "base/error.h"
 #include "base/resources.h"
 #include "object/gate.h"
+#include "search/verify.h"
 #include "trace/replay.h"
 
 namespace lockstep {
@@ -48,38 +50,72 @@ void ensure_sanitizer_runtime(char** argv) {
 
 LoadedModel::LoadedModel(const Project& project, const BuildOptions& options) : options_(options) {
   const Stopwatch watch;
-  // The gate judges the code that ships. Instrumented code could never pass it.
-  Build build = build_project(project, {options.bug});
-  std::fputs(build.warnings.c_str(), stderr);
-  sha256_ = build.sha256;
-  const Stopwatch gate_watch;
+  if (is_program(project)) {
+    own_program_ = std::make_unique<LoadedProgram>(project, options);
+    load_program(*own_program_);
+  } else {
+    load_model(project);
+  }
+  build_seconds_ = watch.seconds();
+}
+
+LoadedModel::LoadedModel(LoadedProgram& program) : options_(program.options) {
+  load_program(program);
+}
+
+bool LoadedModel::passes_gate(const Build& build) {
+  const Stopwatch watch;
   std::vector<GateInput> inputs;
   inputs.reserve(build.objects.size());
   for (const auto& [path, label] : build.objects) inputs.push_back({path, label});
   const GateReport gate = run_gate(inputs);
-  gate_seconds_ = gate_watch.seconds();
+  gate_seconds_ = watch.seconds();
   if (gate.impurities.empty() && gate.exit_code() != 0) {
     throw Error("the purity gate cannot inspect the code\n" + to_text(gate));
   }
+  impurities_ = gate.impurities;
+  warnings_ = gate.not_inspected;
+  return impurities_.empty();
+}
+
+void LoadedModel::load_model(const Project& project) {
+  // The gate judges the code that ships. Instrumented code could never pass it.
+  Build build = build_project(project, {options_.bug});
+  std::fputs(build.warnings.c_str(), stderr);
+  sha256_ = build.sha256;
+  const bool is_pure = passes_gate(build);
   const std::string symbol = model_symbol(build.library);
-  if (!gate.impurities.empty()) {
-    impurities_ = gate.impurities;
-    build_seconds_ = watch.seconds();
-    return;
-  }
-  warnings = gate.not_inspected;
-  if (options.sanitize) build = build_project(project, options);
+  if (!is_pure) return;
+  if (options_.sanitize) build = build_project(project, options_);
   void* const library = dlopen(build.library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library != nullptr) {
     model_ = static_cast<const lockstep_model*>(dlsym(library, symbol.c_str()));
   }
   if (model_ == nullptr) throw Error(fmt::format("cannot load the model: {}", dlerror()));
-  build_seconds_ = watch.seconds();
 }
 
-Outcome LoadedModel::run(const std::function<Outcome(const lockstep_model&)>& check) const {
-  Outcome outcome = model_ != nullptr
-                        ? check(*model_)
+void LoadedModel::load_program(LoadedProgram& program) {
+  const Analysis& analysis = program.analysis;
+  // The solver and the compiler work side by side.
+  std::future<Proofs> proofs = std::async(std::launch::async, [&] {
+    return prove(analysis.program, analysis.sources, LoadedProgram::proof_cache());
+  });
+  if (has_code_to_explore(analysis.program)) {
+    program.load();
+    sha256_ = program.build.sha256;
+    if (!options_.sanitize) passes_gate(program.build);
+  }
+  const Project& project = program.project;
+  std::vector<std::string> words = {
+      proximate(project.files.size() == 1 ? project.files[0] : project.folder)};
+  if (options_.bug) words.insert(words.end(), {"--bug", *options_.bug});
+  target_.emplace(analysis.program, analysis.sources, project.brief, program.entries, proofs.get(),
+                  std::move(words));
+}
+
+Outcome LoadedModel::run(const std::function<Outcome()>& check) const {
+  Outcome outcome = impurities_.empty()
+                        ? check()
                         : Outcome{Verdict::violation, "purity", summary_of(impurities_.front())};
   outcome.bug = options_.bug.value_or("");
   outcome.sanitized = options_.sanitize;
@@ -90,11 +126,28 @@ Outcome LoadedModel::run(const std::function<Outcome(const lockstep_model&)>& ch
   return outcome;
 }
 
+Outcome LoadedModel::verify(Request request) const {
+  request.warnings = warnings_;
+  return run(
+      [&] { return target_ ? verify_program(*target_, request) : check_model(*model_, request); });
+}
+
+Outcome LoadedModel::simulate(const Request& request, const Walks& walks,
+                              const std::vector<std::string>& required) const {
+  Outcome outcome = run([&] {
+    return target_ ? simulate_program(*target_, request, walks)
+                   : simulate_model(*model_, request, walks, required);
+  });
+  outcome.mode = Mode::simulation;
+  return outcome;
+}
+
 Outcome LoadedModel::replay(const SavedTrace& trace) const {
-  if (model_ == nullptr) {
+  if (!impurities_.empty()) {
     throw Error("the model fails the purity gate\n" + to_text(GateReport{impurities_}));
   }
-  return run([&](const lockstep_model& model) { return replay_trace(model, trace); });
+  return run(
+      [&] { return target_ ? replay_program(*target_, trace) : replay_trace(*model_, trace); });
 }
 
 }  // namespace lockstep

@@ -9,7 +9,6 @@
 #include "cli/loading.h"
 #include "cli/terminal.h"
 #include "report/report.h"
-#include "search/verify.h"
 
 namespace lockstep {
 namespace {
@@ -32,7 +31,7 @@ Result try_trace(const LoadedModel& loaded, const SavedTrace& trace, Request req
   if (outcome.diverged) {
     request.options = outcome.options;
     request.seconds = request.seconds.value_or(default_search_seconds);
-    outcome = loaded.run([&](const lockstep_model& model) { return check_model(model, request); });
+    outcome = loaded.verify(request);
     start = "cannot happen now, and a search under its bounds ";
   }
   if (outcome.verdict == Verdict::pass) return {true, start + "passes"};

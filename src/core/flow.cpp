@@ -13,14 +13,14 @@ const void* body_of(const void* instruction) {
   return _Unwind_FindEnclosingFunction(static_cast<char*>(const_cast<void*>(instruction)) + 1);
 }
 
-Flow::Flow(const std::vector<const void*>& addresses) {
+ControlFlow::ControlFlow(const std::vector<const void*>& addresses) {
   for (const void* address : addresses) {
     const void* const body = body_of(address);
     if (body != nullptr && !blocks.contains(body)) add(static_cast<const char*>(body));
   }
 }
 
-void Flow::add(const char* body) {
+void ControlFlow::add(const char* body) {
   constexpr size_t longest_instruction = 15;
   std::vector<uint64_t> offsets;
   std::set<uint64_t> leaders = {0};

@@ -10,9 +10,9 @@ namespace lockstep {
 const void* body_of(const void* instruction);
 
 // How control moves through some compiled functions of this process, which hold no breakpoints yet.
-struct Flow {
+struct ControlFlow {
   // Each address stands for the whole function that holds it.
-  explicit Flow(const std::vector<const void*>& addresses);
+  explicit ControlFlow(const std::vector<const void*>& addresses);
 
   // The instructions of each basic block, by the first.
   std::map<const void*, std::vector<const void*>> blocks;

@@ -172,8 +172,7 @@ Containment::~Containment() {
 std::optional<Fault> call_guarded(void (*body)(void*), void* data) {
   CHECK(state.fault == nullptr);
   std::optional<Fault> fault;
-  state.heartbeat = state.heartbeat + 1;
-  state.idle_ticks = 0;
+  restart_hang_clock();
   state.in_host = 0;
   state.signal = 0;
   state.frame_count = 0;
@@ -198,6 +197,11 @@ std::optional<Fault> call_guarded(void (*body)(void*), void* data) {
 }
 
 volatile uint64_t& heartbeat() { return state.heartbeat; }
+
+void restart_hang_clock() {
+  state.heartbeat = state.heartbeat + 1;
+  state.idle_ticks = 0;
+}
 
 bool in_guarded_call() { return state.fault != nullptr; }
 

@@ -71,6 +71,9 @@ std::optional<Fault> guarded(Body body) {
 // counter. A body that makes many calls advances it between them.
 volatile uint64_t& heartbeat();
 
+// Forgives the time that the call has used so far.
+void restart_hang_clock();
+
 // Ends the guarded call from inside, as a host function must when it is misused.
 [[noreturn]] void abandon(Fault::Kind kind, std::string what);
 

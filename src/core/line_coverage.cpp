@@ -45,13 +45,13 @@ bool is_on(std::string_view place, const SourceLine& source) {
 }
 
 // An entry point of the C++ layer may hold the user's code and begin none of its statements.
-Flow flow_of(const Model& model, const std::vector<LineStart>& starts) {
+ControlFlow flow_of(const Model& model, const std::vector<LineStart>& starts) {
   std::vector<const void*> code = starts.empty() ? std::vector<const void*>() : entry_points(model);
   for (const LineStart& start : starts) code.push_back(start.address);
-  return Flow(code);
+  return ControlFlow(code);
 }
 
-std::set<const void*> addresses_of(const std::vector<LineStart>& starts, const Flow& flow) {
+std::set<const void*> addresses_of(const std::vector<LineStart>& starts, const ControlFlow& flow) {
   std::set<const void*> addresses;
   for (const LineStart& start : starts) addresses.insert(start.address);
   for (const auto& [leader, instructions] : flow.blocks) addresses.insert(leader);

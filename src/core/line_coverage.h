@@ -41,7 +41,7 @@ class LineCoverage {
 
   const Model& model_;
   std::vector<LineStart> starts_;  // By address.
-  Flow flow_;
+  ControlFlow flow_;
   Breakpoints breakpoints_;
 };
 

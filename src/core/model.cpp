@@ -96,7 +96,7 @@ void Model::read_shape() {
           "a core must list either `roles` or `actions`");
   for (const auto& action : named_items_of<lockstep_action>(core.actions, "actions")) {
     require(action.next != nullptr, fmt::format("action `{}` has no `next` function", action.name));
-    require(action.fairness <= LOCKSTEP_FAULT,
+    require(action.fairness <= LOCKSTEP_FAULT && action.details <= 4,
             fmt::format("action `{}` has an unknown fairness", action.name));
     actions.push_back(action);
   }

@@ -51,14 +51,14 @@ enum class Builtin : uint8_t {
 
 struct Expression {
   enum class Kind : uint8_t {
-    constant,  // `number` for an integer or a bool, `text` for text.
-    zero,      // What a value of `type` starts as.
-    local,     // Local number `index`.
-    field,     // Field `index` of the record, or of the sum's shared fields, in operand 0.
-    payload,   // Field `index` of case `number` of operand 0, which is known to be in that case.
-    element,   // Operand 0, a list or an array, at operand 1, which is known to be in bounds.
-    unwrap,    // The value in operand 0, which is known to be present.
-    make,      // A record, an array or a list of the operands, or an optional of the one.
+    constant,   // `number` for an integer or a bool, `text` for text.
+    zero,       // What a value of `type` starts as.
+    local,      // Local number `index`.
+    field,      // Field `index` of the record, or of the sum's shared fields, in operand 0.
+    payload,    // Field `index` of case `number` of operand 0, which is known to be in that case.
+    element,    // Operand 0, a list or an array, at operand 1, which is known to be in bounds.
+    unwrap,     // The value in operand 0, which is known to be present.
+    make,       // A record, an array or a list of the operands, or an optional of the one.
     make_case,  // Case `index`. The operands are the shared fields and then the case's own.
     is_case,    // Whether operand 0 is in case `index`.
     is_present,

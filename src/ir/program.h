@@ -40,7 +40,8 @@ struct Check {
 
   Kind kind = Kind::refusal;
   Span span;
-  std::string name;   // The failure's kind, such as "overflow" or a tag; a monotonic property's name.
+  std::string
+      name;  // The failure's kind, such as "overflow" or a tag; a monotonic property's name.
   std::string words;  // Its detail, such as "`a + b` does not fit in an `i32`".
 };
 
@@ -70,10 +71,11 @@ struct State {
 
 struct Function {
   enum class Kind : uint8_t {
-    function,  // No slots, no outside calls.
-    machine,   // No slots. It may jump, ask, and call functions and machines.
-    handler,   // It may call only those machines that never ask.
-    predicate,  // Of a property, an assumption or an invariant. It may read slots, and gives a bool.
+    function,   // No slots, no outside calls.
+    machine,    // No slots. It may jump, ask, and call functions and machines.
+    handler,    // It may call only those machines that never ask.
+    predicate,  // Of a property, an assumption or an invariant. It may read slots, and gives a
+                // bool.
     test,       // One `cell test`.
   };
   // Who may call a handler from outside the program.
@@ -90,8 +92,8 @@ struct Function {
   std::string name;  // "fee", "Link::open", or a handler's without its cell.
   Span span;
   std::optional<CellId> cell;
-  Table<LocalId, Local> locals;  // Each is assigned before it is read.
-  uint32_t parameter_count = 0;  // The first locals.
+  Table<LocalId, Local> locals;      // Each is assigned before it is read.
+  uint32_t parameter_count = 0;      // The first locals.
   TypeId parameters = TypeId::unit;  // A record of those.
   TypeId result = TypeId::unit;
   std::vector<Formula> preconditions;

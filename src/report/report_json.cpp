@@ -19,6 +19,36 @@ const char* verdict_name(const Outcome& outcome) {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+void add_program(const ProgramReport& program, Json& report) {
+  Json& lifecycles = report["lifecycles"] = Json::object();
+  for (const auto& [name, states, transitions, terminal] : program.lifecycles) {
+    lifecycles[name] = {{"states", states}, {"transitions", transitions}, {"terminal", terminal}};
+  }
+  Json& findings = report["findings"] = Json::array();
+  for (const auto& [title, remarks] : program.chapters) {
+    for (const auto& [mark, words, details] : remarks) {
+      constexpr std::array marks = {"holds", "fails", "warning", "undecided", "note"};
+      findings.push_back({{"about", title},
+                          {"mark", marks.at(static_cast<size_t>(mark))},
+                          {"text", words},
+                          {"details", details}});
+    }
+  }
+  Json& obligations = report["obligations"] = Json::array();
+  for (const auto& [place, function, words, result, note] : program.obligations) {
+    constexpr std::array results = {"proved", "refuted", "checked"};
+    obligations.push_back({{"place", place},
+                           {"function", function},
+                           {"text", words},
+                           {"result", results.at(static_cast<size_t>(result))},
+                           {"note", or_null(note)}});
+  }
+  report.update({{"bounds", program.bounds},
+                 {"values", json_of(program.values)},
+                 {"proofs_reused", program.proofs_reused}});
+  report["seconds"]["proofs"] = program.proof_seconds;
+}
+
 }  // namespace
 
 std::string report_json(const Outcome& outcome) {
@@ -69,6 +99,10 @@ std::string report_json(const Outcome& outcome) {
        {"notes", notes},
        {"loop_start", outcome.trace.loop_start ? Json(*outcome.trace.loop_start) : Json()},
        {"trace", steps_json(outcome.trace)}});
+  if (outcome.program) {
+    add_program(*outcome.program, report);
+    report["commands"] = outcome.trace.commands;
+  }
   return dump(report) + "\n";
 }
 

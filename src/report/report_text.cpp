@@ -160,6 +160,10 @@ void write_trace(Page& page, const Outcome& outcome) {
                   : fmt::format("      Back in the world of step {}.", *trace.loop_start + 1));
   }
   for (const std::string& note : trace.notes) page.line(Ink::plain, "      - " + note);
+  if (trace.commands.empty() || trace.commands.size() > max_steps_shown) return;
+  page.gap();
+  page.line(Ink::plain, "To see it happen:");
+  for (const std::string& command : trace.commands) page.line(Ink::plain, "  " + command);
 }
 
 void write_properties(Page& page, const Outcome& outcome) {
@@ -185,6 +189,32 @@ void write_properties(Page& page, const Outcome& outcome) {
   }
 }
 
+void write_chapters(Page& page, const ProgramReport& program) {
+  constexpr std::array marks = {"✓", "✗", "!", "?", "·"};
+  constexpr std::array inks = {Ink::green, Ink::red, Ink::yellow, Ink::faint, Ink::plain};
+  for (const auto& [title, remarks] : program.chapters) {
+    if (remarks.empty()) continue;
+    page.gap();
+    page.line(Ink::bold, title);
+    for (const auto& [mark, words, details] : remarks) {
+      const auto index = static_cast<size_t>(mark);
+      page.line(inks.at(index), fmt::format("  {} {}", marks.at(index), words));
+      for (const std::string& detail : details) page.line(Ink::plain, "      " + detail);
+    }
+  }
+  page.list("Bounds:", program.bounds);
+}
+
+// Empty if there are no obligations.
+std::string proof_tally(const Outcome& outcome) {
+  if (!outcome.program || outcome.program->obligations.empty()) return "";
+  const auto& all = outcome.program->obligations;
+  const size_t proved =
+      std::ranges::count(all, ObligationResult::Result::proved, &ObligationResult::result);
+  return fmt::format("; {} of {} not proved", all.size() - proved,
+                     counted(all.size(), "obligation"));
+}
+
 std::string tally_of(const Outcome& outcome) {
   const std::string time =
       fmt::format("in {:.2f} s on {}", outcome.search_seconds, counted(outcome.workers, "worker"));
@@ -200,7 +230,7 @@ void write_verdict(Page& page, const Outcome& outcome) {
   const auto by_mode = [&](const char* search, const char* simulation, const char* replay) {
     return std::array{search, simulation, replay}.at(static_cast<size_t>(outcome.mode));
   };
-  const std::string cause = cause_of(outcome);
+  const std::string cause = cause_of(outcome) + proof_tally(outcome);
   const size_t count = outcome.properties.size();
   if (outcome.verdict == Verdict::violation) {
     page.line(Ink::red,
@@ -213,8 +243,9 @@ void write_verdict(Page& page, const Outcome& outcome) {
                                                                 : "REPLAY INCOMPLETE"),
                                        cause));
   } else if (outcome.mode == Mode::search) {
-    page.line(Ink::green, fmt::format("VERIFY OK: {} within these bounds",
-                                      counted(count, "property holds", "properties hold")));
+    page.line(Ink::green, fmt::format("VERIFY OK: {} within these bounds{}",
+                                      counted(count, "property holds", "properties hold"),
+                                      proof_tally(outcome)));
   } else {
     page.line(Ink::plain,
               by_mode("", "SIMULATE: no violation found; random walks prove nothing about the rest",
@@ -234,23 +265,29 @@ std::string report_text(const Outcome& outcome, bool colour) {
   Page page(colour);
   if (!outcome.model.empty()) {
     const std::string bug = outcome.bug.empty() ? "" : ", with the planted bug " + outcome.bug;
-    page.line(Ink::bold, fmt::format("{}{}: {}", outcome.model, bug, bounds_of(outcome.options)));
+    page.line(Ink::bold,
+              outcome.model + bug + (outcome.program ? "" : ": " + bounds_of(outcome.options)));
   }
   if (!outcome.object_sha256.empty()) {
     page.line(Ink::faint, "object SHA-256 " + outcome.object_sha256);
   }
   page.gap();
   if (!outcome.impurities.empty()) page.text += to_text(GateReport{outcome.impurities});
+  if (outcome.program) write_chapters(page, *outcome.program);
   write_trace(page, outcome);
-  if (outcome.mode != Mode::replay) write_properties(page, outcome);
-  page.list("Liveness assumes:", outcome.assumptions);
+  if (outcome.mode != Mode::replay && !outcome.program) write_properties(page, outcome);
+  page.list(outcome.program ? "Assumed:" : "Liveness assumes:", outcome.assumptions);
   page.list("Still growing:", outcome.growth);
   page.gap();
   if (outcome.options.nodes && !outcome.never_seen.empty()) {
     page.line(Ink::plain, "note: events never delivered: " + joined(outcome.never_seen));
   }
   for (const std::string& note : outcome.notes) page.line(Ink::plain, "note: " + note);
-  for (const std::string& warning : outcome.warnings) page.line(Ink::yellow, "warning: " + warning);
+  if (!outcome.program) {
+    for (const std::string& words : outcome.warnings) page.line(Ink::yellow, "warning: " + words);
+  } else if (!outcome.warnings.empty()) {
+    page.line(Ink::yellow, counted(outcome.warnings.size(), "warning") + ", marked ! above");
+  }
   page.gap();
   if (outcome.mode != Mode::replay && outcome.workers != 0) {
     page.line(Ink::plain, tally_of(outcome));

@@ -46,8 +46,51 @@ struct Trace {
   std::vector<TraceStep> steps;  // The initial world first.
   // In a lasso, the index of the step whose world the last one repeats.
   std::optional<size_t> loop_start;
-  std::vector<std::string> notes;  // Such as why the loop is fair.
-  bool shortest = false;           // No shorter one leads to this failure.
+  std::vector<std::string> notes;     // Such as why the loop is fair.
+  bool shortest = false;              // No shorter one leads to this failure.
+  std::vector<std::string> commands;  // Of the shell, that make the same calls.
+};
+
+// One line of the report on a program.
+struct Remark {
+  enum class Mark : uint8_t { holds, fails, warning, undecided, plain };
+
+  Mark mark = Mark::plain;
+  std::string words;
+  std::vector<std::string> details;
+};
+
+struct Chapter {
+  std::string title;
+  std::vector<Remark> remarks;
+};
+
+struct LifecycleFacts {
+  std::string name;  // The cell's, or "Cell.region" after its first.
+  uint64_t states = 0;
+  uint64_t transitions = 0;
+  std::vector<std::string> terminal;
+};
+
+struct ObligationResult {
+  enum class Result : uint8_t { proved, refuted, checked };
+
+  std::string place;
+  std::string function;
+  std::string words;
+  Result result = Result::checked;
+  std::string note;  // The values that refute it, or what would prove it.
+};
+
+// What is said only of a program in the language.
+struct ProgramReport {
+  std::vector<Chapter> chapters;
+  std::vector<LifecycleFacts> lifecycles;
+  std::vector<std::string> bounds;
+  Value values;  // Those that were explored, by "function.parameter".
+  std::vector<ObligationResult> obligations;
+  uint64_t proofs_reused = 0;
+  double proof_seconds = 0;
 };
 
 // All that a run found. Text, JSON and the exit code are made from this and nothing else.
@@ -55,6 +98,7 @@ struct Outcome {
   Verdict verdict = Verdict::error;
   std::string violated;  // A property's name, or a built-in one: "determinism", "no_crash"...
   std::string reason;    // For anything but a pass.
+  uint32_t subject = 0;  // For which a liveness property failed.
   uint64_t states = 0;
   uint64_t transitions = 0;
   uint64_t depth = 0;
@@ -75,6 +119,8 @@ struct Outcome {
   std::vector<SourceLine> missed_lines;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+
+  std::optional<ProgramReport> program;
 
   // Known only to whoever built the model.
   std::string bug;

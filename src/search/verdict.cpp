@@ -46,6 +46,11 @@ void conclude(const System& system, const Evidence& evidence, Outcome& outcome) 
     if (blamed && standing != Standing::vacuous) standing = Standing::violated;
     outcome.properties.push_back({property.name, std::string(kind_name(property)), standing});
   }
+  decide(evidence, outcome);
+}
+
+void decide(const Evidence& evidence, Outcome& outcome) {
+  const auto& failure = evidence.failure;
   const auto all_hold = std::ranges::all_of(outcome.properties, [&](const PropertyResult& result) {
     return result.standing == Standing::holds ||
            (outcome.mode != Mode::search && result.standing != Standing::violated);
@@ -56,6 +61,7 @@ void conclude(const System& system, const Evidence& evidence, Outcome& outcome) 
   if (failure && !failure->is_limit()) {
     outcome.verdict = Verdict::violation;
     outcome.violated = failure->name;
+    outcome.subject = failure->subject;
     outcome.reason = !failure->reason.empty() ? failure->reason
                      : failure->rank.stage == Rank::Stage::edge
                          ? "it does not allow the last step"

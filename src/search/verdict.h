@@ -20,7 +20,10 @@ struct Evidence {
 };
 
 // The one place where a verdict is made. It starts from `error`, and a pass needs an exhaustive
-// run, with nothing cut, in which every property was decided and holds.
+// run, with nothing cut, in which each of the outcome's properties was decided and holds.
+void decide(const Evidence& evidence, Outcome& outcome);
+
+// Describes the model, the trace and the properties, and decides.
 void conclude(const System& system, const Evidence& evidence, Outcome& outcome);
 
 }  // namespace lockstep

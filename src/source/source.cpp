@@ -78,11 +78,11 @@ std::string Sources::excerpt(Span span, std::string_view label) const {
   const std::string marked =
       shown(text.substr(span.begin, std::min<size_t>(span.end, last) - span.begin));
   const size_t margin = std::to_string(line).size();
-  return fmt::format("{0:{1}}--> {2}\n{0:{1}} |\n{3} | {4}{5}{6}\n{0:{1}} | {0:{7}}{0:^<{8}}{9}{10}\n",
-                     "", margin, printable(place_of(span)), line, lead,
-                     shown(text.substr(span.begin, last - span.begin)), last < line_end ? "…" : "",
-                     characters_in(lead), std::max<size_t>(characters_in(marked), 1),
-                     label.empty() ? "" : " ", printable(label));
+  return fmt::format(
+      "{0:{1}}--> {2}\n{0:{1}} |\n{3} | {4}{5}{6}\n{0:{1}} | {0:{7}}{0:^<{8}}{9}{10}\n", "", margin,
+      printable(place_of(span)), line, lead, shown(text.substr(span.begin, last - span.begin)),
+      last < line_end ? "…" : "", characters_in(lead), std::max<size_t>(characters_in(marked), 1),
+      label.empty() ? "" : " ", printable(label));
 }
 
 }  // namespace lockstep

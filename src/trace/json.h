@@ -10,6 +10,9 @@ namespace lockstep {
 
 using Json = nlohmann::ordered_json;
 
+// ITF wraps every integer, since JSON readers may round large ones.
+Json json_of(const Value& value, bool itf = false);
+
 Json steps_json(const Trace& trace);
 
 // Adds the keys that say what was searched: the model, its build, environment and settings.

@@ -13,35 +13,6 @@ namespace {
 
 constexpr int max_nesting = 200;
 
-// ITF wraps every integer, since JSON readers may round large ones.
-Json json_of(const Value& value, bool itf = false) {
-  switch (value.kind) {
-    case Value::Kind::integer: {
-      if (itf) return {{"#bigint", value.text}};
-      const Json number = Json::parse(value.text);
-      return number.is_number_integer() ? number : Json(value.text);
-    }
-    case Value::Kind::boolean: return value.text == "true";
-    case Value::Kind::symbol:
-    case Value::Kind::string: return value.text;
-    case Value::Kind::record: {
-      Json object = Json::object();
-      for (const Value& item : value.items) {
-        // Base classes and unnamed members can repeat a name.
-        std::string name = item.name;
-        while (object.contains(name)) name += '\'';
-        object[name] = json_of(item, itf);
-      }
-      return object;
-    }
-    default: {
-      Json array = Json::array();
-      for (const Value& item : value.items) array.push_back(json_of(item, itf));
-      return array;
-    }
-  }
-}
-
 // Kinds that JSON does not tell apart come back as one; see `same_content` in replay.cpp.
 Value value_of(const Json& json) {
   if (!json.is_structured()) {
@@ -106,6 +77,34 @@ SavedTrace parse_trace(const Json& json) {
 }
 
 }  // namespace
+
+Json json_of(const Value& value, bool itf) {
+  switch (value.kind) {
+    case Value::Kind::integer: {
+      if (itf) return {{"#bigint", value.text}};
+      const Json number = Json::parse(value.text);
+      return number.is_number_integer() ? number : Json(value.text);
+    }
+    case Value::Kind::boolean: return value.text == "true";
+    case Value::Kind::symbol:
+    case Value::Kind::string: return value.text;
+    case Value::Kind::record: {
+      Json object = Json::object();
+      for (const Value& item : value.items) {
+        // Base classes and unnamed members can repeat a name.
+        std::string name = item.name;
+        while (object.contains(name)) name += '\'';
+        object[name] = json_of(item, itf);
+      }
+      return object;
+    }
+    default: {
+      Json array = Json::array();
+      for (const Value& item : value.items) array.push_back(json_of(item, itf));
+      return array;
+    }
+  }
+}
 
 std::string dump(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);

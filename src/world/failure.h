@@ -26,6 +26,7 @@ struct Failure {
   Rank rank;
   std::string name;  // Of the property, or of the built-in one that a fault breaks.
   std::string reason;
+  uint32_t subject = 0;  // Of a liveness property.
 
   bool is_limit() const { return rank.stage == Rank::Stage::limit; }
 

@@ -240,7 +240,7 @@ Failure liveness_failure(const System& system, const Check& goal) {
       reason += fmt::format("the round-robin schedule does not reach the goal within {}",
                             counted(property.steps, "step"));
   }
-  return {{Rank::Stage::world, goal.property}, property.name, reason};
+  return {{Rank::Stage::world, goal.property}, property.name, reason, goal.subject};
 }
 
 std::optional<Failure> refutes(Machine& machine, uint16_t property, Execution& execution) {

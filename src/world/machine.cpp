@@ -169,12 +169,18 @@ std::vector<Move> Machine::call_shared(const World& world, const Action& action)
 std::pair<ActionId, DutyId> Machine::name_successor(uint32_t action,
                                                     const std::array<int32_t, 4>& arguments) {
   Parts& parts = system.parts;
-  const Blob body = parts.blob({reinterpret_cast<const char*>(arguments.data()), sizeof arguments});
-  const ActionId id = parts.actions.add({ActionKind::act, 0, 0, action, body});
-  const uint32_t fairness = system.model.actions[action].fairness;
-  const bool owed = fairness == LOCKSTEP_WEAKLY_FAIR || fairness == LOCKSTEP_STRONGLY_FAIR;
-  return {id, parts.duties.add({fairness == LOCKSTEP_FAULT ? Pace::fault : Pace::progress,
-                                owed ? id : ActionId::none})};
+  const auto name = [&](uint32_t details) {
+    std::array<int32_t, 4> kept = arguments;
+    std::fill(kept.end() - details, kept.end(), 0);
+    const Blob body = parts.blob({reinterpret_cast<const char*>(kept.data()), sizeof kept});
+    return parts.actions.add({ActionKind::act, 0, 0, action, body});
+  };
+  const lockstep_action& declared = system.model.actions[action];
+  const bool owed =
+      declared.fairness == LOCKSTEP_WEAKLY_FAIR || declared.fairness == LOCKSTEP_STRONGLY_FAIR;
+  return {name(0),
+          parts.duties.add({declared.fairness == LOCKSTEP_FAULT ? Pace::fault : Pace::progress,
+                            owed ? name(declared.details) : ActionId::none})};
 }
 
 void Machine::observe(Move& move, ObservationId observation) {
