@@ -10,7 +10,6 @@
 #include "base/error.h"
 
 namespace lockstep {
-namespace {
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -25,8 +24,6 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   }
   return row.back();
 }
-
-}  // namespace
 
 std::string grouped(uint64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
 

@@ -15,6 +15,9 @@ std::string counted(uint64_t number, std::string_view singular, std::string_view
 
 std::string joined(std::span<const std::string> words, std::string_view separator = ", ");
 
+// How many letters must be added, removed or replaced to turn one into the other.
+size_t edit_distance(std::string_view a, std::string_view b);
+
 // "unknown property `agrement`; did you mean `agreement`?", or the known names if none is near.
 std::string unknown_name(std::string_view what, std::string_view name,
                          std::span<const std::string> known);
