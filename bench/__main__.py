@@ -6,6 +6,7 @@ sections (all of them, unless some are named):
   edit      from an edited source to the verdict, on small models
   liveness  fair cycles, against the safety search and against Spin
   gates     the share of a run that the purity and determinism gates take
+  language  check, verify and run on programs in the language, small and large
 """
 import argparse
 import os
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.cases import LARGE, MEDIUM, ROOT
+from bench.language import language
 from bench.liveness import liveness
 from bench.measure import Bench
 from bench.peers.peers import positive
@@ -44,6 +46,7 @@ def main() -> None:
         "liveness": ("Liveness",
                      lambda bench: liveness(bench, cases.chain, cases.lock, limit_seconds)),
         "gates": ("The cost of the gates", lambda bench: gates(bench, cases.headline)),
+        "language": ("The language", language),
     }
     for name in options.sections:
         if name not in sections:
