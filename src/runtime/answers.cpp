@@ -20,7 +20,8 @@ std::string subject_of(const ir::Outside& outside) {
   return fmt::format("the answer of `{}`", outside.name);
 }
 
-Datum boundary_answer(const ir::Program& program, const Question& question, std::string_view word) {
+Datum boundary_answer(const ir::Program& program, const OutsideCall& question,
+                      std::string_view word) {
   const ir::Types& types = program.types;
   const ir::Outside& outside = program.outsides[question.outside];
   const std::vector<ir::Field>& fields = types[outside.answer].fields;
@@ -54,7 +55,7 @@ Answers::Answers(const ir::Program& program)
     : time_ms(std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1)),
       program_(program) {}
 
-std::optional<std::string> Answers::fresh(const Question& question) const {
+std::optional<std::string> Answers::fresh(const OutsideCall& question) const {
   if (auto scripted = script ? script(question) : std::nullopt) return scripted;
   const ir::Outside& outside = program_.outsides[question.outside];
   if (outside.kind == Kind::clock) return encode(program_.types, outside.answer, {time_ms});
@@ -65,7 +66,7 @@ std::optional<std::string> Answers::fresh(const Question& question) const {
                 {std::uniform_int_distribution(least, most)(chance)});
 }
 
-std::optional<std::string> Answers::find(const Question& question) {
+std::optional<std::string> Answers::find(const OutsideCall& question) {
   const ir::Outside& outside = program_.outsides[question.outside];
   if (outside.kind == Kind::caller_id || outside.kind == Kind::caller_role) {
     return encode(program_.types, outside.answer,
@@ -90,7 +91,7 @@ std::optional<std::string> Answers::find(const Question& question) {
   return answers_[used_++].value;
 }
 
-void Answers::add(const Question& question, std::string answer) {
+void Answers::add(const OutsideCall& question, std::string answer) {
   answers_.push_back({question, std::move(answer)});
 }
 
@@ -107,13 +108,13 @@ std::string Answers::json() const {
   return "[" + joined(items) + "]";
 }
 
-std::pair<int64_t, int64_t> bounds_of(const ir::Program& program, const Question& question) {
+std::pair<int64_t, int64_t> bounds_of(const ir::Program& program, const OutsideCall& question) {
   const Datum range =
       decode(program.types, program.outsides[question.outside].parameters, question.arguments);
   return {range.items.at(0).number, range.items.at(1).number - 1};
 }
 
-std::string read_answer(const ir::Program& program, const Question& question,
+std::string read_answer(const ir::Program& program, const OutsideCall& question,
                         std::string_view word) {
   const ir::Outside& outside = program.outsides[question.outside];
   Datum answer;
@@ -128,7 +129,7 @@ std::string read_answer(const ir::Program& program, const Question& question,
   return encode(program.types, outside.answer, answer);
 }
 
-std::string thought(const ir::Program& program, const Question& question,
+std::string thought(const ir::Program& program, const OutsideCall& question,
                     std::optional<std::string_view> text) {
   const ir::Outside& outside = program.outsides[question.outside];
   Datum answer;

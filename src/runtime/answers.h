@@ -11,7 +11,7 @@
 namespace lockstep {
 
 // An outside call. Its arguments are encoded, and so are answers.
-struct Question {
+struct OutsideCall {
   ir::OutsideId outside = {};
   std::string arguments;
 };
@@ -24,10 +24,10 @@ class Answers {
 
   // An answer that needs no waiting: one from an earlier attempt to the same outside and arguments,
   // each once; or else the script's; or else that of the clock, of chance or about the caller.
-  std::optional<std::string> find(const Question& question);
+  std::optional<std::string> find(const OutsideCall& question);
 
   // For a question that `find` had no answer to. The next attempt finds it.
-  void add(const Question& question, std::string answer);
+  void add(const OutsideCall& question, std::string answer);
 
   void start_attempt();
 
@@ -37,15 +37,15 @@ class Answers {
   Identity caller;
   int64_t time_ms = 0;
   // It is not asked about the caller. It may be null, and must not wait.
-  std::function<std::optional<std::string>(const Question&)> script;
+  std::function<std::optional<std::string>(const OutsideCall&)> script;
 
  private:
   struct Answer {
-    Question question;
+    OutsideCall question;
     std::string value;
   };
 
-  std::optional<std::string> fresh(const Question& question) const;
+  std::optional<std::string> fresh(const OutsideCall& question) const;
 
   const ir::Program& program_;
   std::vector<Answer> answers_;  // Those that are used come first, in order.
@@ -53,15 +53,15 @@ class Answers {
 };
 
 // The least and the most that a `random` may answer.
-std::pair<int64_t, int64_t> bounds_of(const ir::Program& program, const Question& question);
+std::pair<int64_t, int64_t> bounds_of(const ir::Program& program, const OutsideCall& question);
 
 // The answer that a word gives, as `parse_word` reads it. A boundary's may be its result alone,
 // which leaves its `&mut` parameters as they were. Throws an Error.
-std::string read_answer(const ir::Program& program, const Question& question,
+std::string read_answer(const ir::Program& program, const OutsideCall& question,
                         std::string_view word);
 
 // The answer of a `think` that said `text`, or failed. Throws an Error if that is not of its type.
-std::string thought(const ir::Program& program, const Question& question,
+std::string thought(const ir::Program& program, const OutsideCall& question,
                     std::optional<std::string_view> text);
 
 }  // namespace lockstep

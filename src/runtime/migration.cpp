@@ -15,8 +15,8 @@ constexpr uint32_t batch_size = 256;
 
 struct Migration {
   Journal& journal;
-  const Shape& from;
-  const Shape& to;
+  const StoreShape& from;
+  const StoreShape& to;
   Conversion conversion{from.types, to.types};
 
   [[noreturn]] void refuse(std::string_view subject, const Misfit& reason) const {
@@ -51,7 +51,8 @@ struct Migration {
     }
   }
 
-  static void require_place(const Shape::Slot& was, const Shape::Slot* is, const Datum& value) {
+  static void require_place(const StoreShape::Slot& was, const StoreShape::Slot* is,
+                            const Datum& value) {
     if (is == nullptr) throw Misfit("it is gone, and still has data");
     if (is->kind != was.kind) {
       throw Misfit(fmt::format("it was a {}, and is now a {}", was.kind, is->kind));
@@ -61,7 +62,7 @@ struct Migration {
     }
   }
 
-  void move_slot(const std::string& name, const Shape::Slot& was, const Shape::Slot* is) {
+  void move_slot(const std::string& name, const StoreShape::Slot& was, const StoreShape::Slot* is) {
     const bool keeps_keys =
         is != nullptr && is->kind == was.kind && conversion.keeps_bytes(was.key, is->key);
     if (keeps_keys && conversion.keeps_bytes(was.value, is->value) &&
@@ -120,7 +121,7 @@ struct Migration {
 
 }  // namespace
 
-void migrate(Journal& journal, const Shape& from, const Shape& to) {
+void migrate(Journal& journal, const StoreShape& from, const StoreShape& to) {
   Migration migration{journal, from, to};
   for (const auto& [name, slot] : from.slots) {
     const auto found = to.slots.find(name);

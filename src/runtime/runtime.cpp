@@ -36,7 +36,7 @@ void take_result(const ir::Program& program, Returned& returned, Reply& reply) {
   }
 }
 
-Invocation invocation_of(Call& call, Reply& reply) {
+Invocation invocation_of(Submission& call, Reply& reply) {
   return {.function = call.function,
           .arguments = call.arguments,
           .ask =
@@ -51,7 +51,8 @@ Invocation invocation_of(Call& call, Reply& reply) {
 
 }  // namespace
 
-Reply compute(const ir::Program& program, Entries entries, Call& call, const Outside& outside) {
+Reply compute(const ir::Program& program, Entries entries, Submission& call,
+              const Answerer& outside) {
   Invoker invoker(program, entries);
   Reply reply;
   Invocation invocation = invocation_of(call, reply);
@@ -63,7 +64,7 @@ Reply compute(const ir::Program& program, Entries entries, Call& call, const Out
       Answers answers(program);
       answers.caller = call.answers.caller;
       answers.script = call.answers.script;
-      const Question question{returned.outside, returned.value};
+      const OutsideCall question{returned.outside, returned.value};
       answer = answers.find(question);
       if (!answer) answer = outside(question);
     }
@@ -96,7 +97,7 @@ void Runtime::adopt() {
   journal_.set_fact("fingerprint", fingerprint_);
 }
 
-std::optional<int64_t> Runtime::find_awaiting(const Call& call) {
+std::optional<int64_t> Runtime::find_awaiting(const Submission& call) {
   const ir::Types& types = program_.types;
   const Datum arguments =
       decode(types, program_.functions[call.function].parameters, call.arguments);
@@ -110,7 +111,7 @@ std::optional<int64_t> Runtime::find_awaiting(const Call& call) {
   return journal_.find(Pending::Kind::deadline, full_name(program_, call.function), call.arguments);
 }
 
-int64_t Runtime::record(const Call& call, const Reply& reply, const std::vector<Act>& acts) {
+int64_t Runtime::record(const Submission& call, const Reply& reply, const std::vector<Act>& acts) {
   const ir::Types& types = program_.types;
   const ir::Function& handler = program_.functions[call.function];
   const Datum arguments = decode(types, handler.parameters, call.arguments);
@@ -179,7 +180,7 @@ std::vector<Pending> Runtime::start(const std::vector<Act>& acts, int64_t time_m
   return all;
 }
 
-Reply Runtime::apply(Call& call) {
+Reply Runtime::apply(Submission& call) {
   const bool is_event = program_.functions[call.function].caller == ir::Function::Caller::host;
   if (is_event) call.answers.caller = {};
   call.answers.start_attempt();
@@ -207,7 +208,7 @@ Reply Runtime::apply(Call& call) {
   return reply;
 }
 
-Reply Runtime::perform(Call& call, const Outside& outside, bool fresh) {
+Reply Runtime::perform(Submission& call, const Answerer& outside, bool fresh) {
   for (size_t attempts = 0; attempts < max_attempts; ++attempts) {
     Reply reply;
     {

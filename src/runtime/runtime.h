@@ -13,7 +13,7 @@
 
 namespace lockstep {
 
-struct Call {
+struct Submission {
   ir::FunctionId function = {};
   std::string arguments;  // Encoded.
   Answers answers;
@@ -35,16 +35,17 @@ struct Reply {
   std::optional<ir::CheckId> check;
   std::string cause;  // Such as "invalid_transition".
   std::string detail;
-  Question question;
+  OutsideCall question;
   std::string printed;
   std::vector<Pending> started;  // The commands dispatched, and the deadlines left armed.
 };
 
 // Waits for the answer to a `think` or a boundary.
-using Outside = std::function<std::string(const Question&)>;
+using Answerer = std::function<std::string(const OutsideCall&)>;
 
 // Runs a function or a machine to its end. It has no store.
-Reply compute(const ir::Program& program, Entries entries, Call& call, const Outside& outside);
+Reply compute(const ir::Program& program, Entries entries, Submission& call,
+              const Answerer& outside);
 
 class Runtime {
  public:
@@ -56,22 +57,22 @@ class Runtime {
 
   // Applies a call of a handler inside the caller's transaction, which may hold many. After
   // Exhausted the transaction is as it was; after any other Error it must be rolled back.
-  Reply apply(Call& call);
+  Reply apply(Submission& call);
 
   // The whole of one call: a transaction for each attempt, and none while `outside` is asked. With
   // `fresh`, the one that commits empties the store first.
-  Reply perform(Call& call, const Outside& outside, bool fresh = false);
+  Reply perform(Submission& call, const Answerer& outside, bool fresh = false);
 
  private:
-  std::optional<int64_t> find_awaiting(const Call& call);
-  int64_t record(const Call& call, const Reply& reply, const std::vector<Act>& acts);
+  std::optional<int64_t> find_awaiting(const Submission& call);
+  int64_t record(const Submission& call, const Reply& reply, const std::vector<Act>& acts);
   std::vector<Pending> start(const std::vector<Act>& acts, int64_t time_ms, int64_t origin);
 
   const ir::Program& program_;
   Journal& journal_;
   Invoker invoker_;
   CheckedReader reader_;
-  Shape shape_;
+  StoreShape shape_;
   std::string description_;
   std::string fingerprint_;
 };

@@ -132,8 +132,8 @@ std::string stored_name(const ir::Program& program, const ir::Command& command) 
   return program.cells[command.cell].name + "." + command.name;
 }
 
-Shape shape_of(const ir::Program& program) {
-  Shape shape{.types = program.types};
+StoreShape shape_of(const ir::Program& program) {
+  StoreShape shape{.types = program.types};
   for (const ir::Slot& slot : program.slots) {
     if (program.cells[slot.cell].outside) continue;
     shape.slots[slot.name] = {std::string(name_of(slot.kind)), slot.key, slot.value};
@@ -154,10 +154,10 @@ Shape shape_of(const ir::Program& program) {
   return shape;
 }
 
-std::string describe(const Shape& shape) {
+std::string describe(const StoreShape& shape) {
   TypeList list{shape.types};
   const std::string slots = object_of(shape.slots, [&](const auto& named) {
-    const Shape::Slot& slot = named.second;
+    const StoreShape::Slot& slot = named.second;
     std::vector<std::string> states(slot.states.size());
     std::ranges::transform(slot.states, states.begin(), json_string);
     const size_t key = list.number(slot.key);
@@ -174,12 +174,12 @@ std::string describe(const Shape& shape) {
                      joined(list.texts), slots, commands, deadlines);
 }
 
-Shape read_shape(std::string_view description) {
+StoreShape read_shape(std::string_view description) {
   const JsonNode root = read_json(description);
-  Shape shape;
+  StoreShape shape;
   for (const JsonNode& type : member(root, "types").items) shape.types.add(read_type(type));
   for (const JsonNode& node : member(root, "slots").items) {
-    Shape::Slot& slot = shape.slots[node.key];
+    StoreShape::Slot& slot = shape.slots[node.key];
     slot = {member(node, "kind").text, type_in(member(node, "key")),
             type_in(member(node, "value"))};
     for (const JsonNode& state : member(node, "states").items) slot.states.insert(state.text);

@@ -9,7 +9,7 @@
 namespace lockstep {
 
 // All that the meaning of a store's bytes depends on.
-struct Shape {
+struct StoreShape {
   struct Slot {
     std::string kind;  // "map", "list", "value" or "lifecycle".
     ir::TypeId key = ir::TypeId::unit;
@@ -24,17 +24,17 @@ struct Shape {
   std::map<std::string, ir::TypeId> deadlines;
 };
 
-Shape shape_of(const ir::Program& program);
+StoreShape shape_of(const ir::Program& program);
 
 // "Cell.command"
 std::string stored_name(const ir::Program& program, const ir::Command& command);
 
 // JSON that does not change with the order of the source's items, or with types that are not
 // stored.
-std::string describe(const Shape& shape);
+std::string describe(const StoreShape& shape);
 
 // The reverse, for a text whose fingerprint has been checked.
-Shape read_shape(std::string_view description);
+StoreShape read_shape(std::string_view description);
 
 std::string fingerprint_of(std::string_view description);
 

@@ -146,14 +146,14 @@ TEST(Codec, AcceptsOnlyTheOneEncoding) {
   EXPECT_GT(refused, 1000);
 }
 
-TEST(Shape, IsReadBackAndConvertsToItself) {
+TEST(StoreShape, IsReadBackAndConvertsToItself) {
   Generator generator;
   for (int round = 0; round < 300; ++round) {
     generator.types = ir::basic_types();
     const TypeId type = generator.type(3);
     const std::string description =
         describe({generator.types, {{"C.slot", {"map", TypeId::text, type}}}});
-    const Shape read = read_shape(description);
+    const StoreShape read = read_shape(description);
     ASSERT_EQ(describe(read), description);
     Conversion conversion(read.types, generator.types);
     const TypeId stored = read.slots.at("C.slot").value;
