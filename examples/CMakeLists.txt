@@ -1,8 +1,12 @@
-# The OBJECT library example_NAME for each folder, so that tests can link its model.
+# The OBJECT library example_NAME for each folder in C or C++, so that tests can link its model.
 file(GLOB manifests CONFIGURE_DEPENDS */lockstep.toml)
 foreach(manifest ${manifests})
   cmake_path(GET manifest PARENT_PATH folder)
   cmake_path(GET folder FILENAME name)
+  file(GLOB programs CONFIGURE_DEPENDS ${folder}/*.lks)
+  if(programs)
+    continue()
+  endif()
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
   add_library(example_${name} OBJECT ${sources})
   target_include_directories(example_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
