@@ -1,9 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(lockstep ${sources})
 target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(lockstep PRIVATE lockstep_project lockstep_report)
-if(TARGET lockstep_sema AND TARGET lockstep_emit)
-  target_link_libraries(lockstep PRIVATE lockstep_sema lockstep_emit lockstep_program)
-else()
-  set_source_files_properties(program.cpp PROPERTIES HEADER_FILE_ONLY ON)
-endif()
+target_link_libraries(lockstep PRIVATE
+  lockstep_sema lockstep_emit lockstep_prove lockstep_runtime lockstep_explore lockstep_report
+  lockstep_project)

@@ -10,6 +10,16 @@
 
 namespace lockstep {
 
+struct RunOptions {
+  std::optional<std::string> data;
+  std::optional<std::string> ask;
+  std::vector<std::string> answers;
+  std::optional<std::string> caller;
+  std::optional<std::string> role;
+  bool fresh = false;
+  bool again = false;
+};
+
 // What the command line says. Each command reads the fields that it has flags for.
 struct Arguments {
   std::vector<std::string> inputs;
@@ -19,7 +29,10 @@ struct Arguments {
   std::optional<std::string> trace_out;
   std::optional<std::string> itf_out;
   std::optional<std::string> name;
+  std::optional<std::string> output;
+  RunOptions run;
   bool json = false;
+  std::vector<std::string> flags;  // Each that was given, but for `-o`, and then its values.
 };
 
 // Each returns the exit code, or throws.
@@ -30,5 +43,8 @@ int run_gate(Arguments& arguments);
 int run_bugs(Arguments& arguments);
 int run_keep(Arguments& arguments);
 int run_test(Arguments& arguments);
+int run_check(Arguments& arguments);
+int run_run(Arguments& arguments);
+int run_build(Arguments& arguments);
 
 }  // namespace lockstep

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <span>
 
 #include "base/error.h"
@@ -112,8 +113,23 @@ class Command {
     return *this;
   }
 
-  Command& build() {
-    return text("--bug", "NAME", "Build with this planted bug", arguments_.build.bug).sanitize();
+  Command& bug() {
+    return text("--bug", "NAME", "Build with this planted bug", arguments_.build.bug);
+  }
+
+  Command& build() { return bug().sanitize(); }
+
+  Command& call() {
+    RunOptions& run = arguments_.run;
+    app_.add_flag("--fresh", run.fresh, "Start from an empty store");
+    app_.add_flag("--again", run.again, "Deliver an outcome or a deadline that is not pending");
+    repeated("--answer", "VALUE", "The next answer of think, the clock, random or a boundary",
+             [&run](const std::string& word) { run.answers.push_back(word); });
+    return text("--ask", "COMMAND", "A shell command that answers think and boundaries", run.ask)
+        .text("--data", "DIR", "The store's folder (default: .lockstep/STEM beside the source)",
+              run.data)
+        .text("--as", "ID", "The caller's identity", run.caller)
+        .text("--role", "ROLE", "The caller's role", run.role);
   }
 
   Command& reports() {
@@ -139,7 +155,8 @@ class Command {
 };
 
 void declare_commands(CLI::App& program, Arguments& arguments) {
-  const char* const model = "A folder with lockstep.toml, or .c, .cpp, .o, .a or .so files";
+  const char* const model = "A folder with lockstep.toml, or .lks, .c, .cpp, .o, .a or .so files";
+  const char* const source = "A folder with lockstep.toml, or .lks, .cell or .omg files";
   const char* const model_and_trace = "The model, and then the trace";
   const auto command = [&](const char* name, const char* summary, const char* inputs) {
     return Command(program, arguments, name, summary, inputs);
@@ -160,11 +177,51 @@ void declare_commands(CLI::App& program, Arguments& arguments) {
   command("keep", "Make a saved trace a regression test", model_and_trace)
       .text("--name", "NAME", "The test's name (default: the trace's)", arguments.name)
       .sanitize();
-  command("test", "Replay the regression tests", model).limits().build();
+  command("test", "Run each `cell test`, and replay the regression tests", model).limits().build();
   command("bugs", "Require each planted bug to be caught by its property", model)
       .limits()
       .sanitize();
   command("gate", "Judge whether machine code is pure", "Objects, archives or shared objects");
+  command("check", "Find the errors in a source, without compiling it", source);
+  command("run", "Make one durable call of a handler", "The source, the handler and its arguments")
+      .call()
+      .bug();
+  command("build", "Verify, and write the C and the object that were checked", source)
+      .text("-o,--output", "DIR", "Where to write them", arguments.output)
+      .environment()
+      .limits()
+      .search()
+      .bug();
+}
+
+// Leaves only the command and its flags in `words`. CLI11 would read a meaning into some of a
+// handler's arguments, such as `-x`, `++` and `[1, 2]`.
+std::vector<std::string> take_operands(const CLI::App& command, std::vector<std::string>& words) {
+  const std::vector<std::string> all = std::exchange(words, {command.get_name()});
+  std::vector<std::string> operands;
+  for (auto word = all.begin() + 1; word != all.end(); ++word) {
+    if (*word == "--") {
+      operands.insert(operands.end(), word + 1, all.end());
+      break;
+    }
+    const bool is_flag = word->starts_with("--") || *word == "-h";
+    (is_flag ? words : operands).push_back(*word);
+    const CLI::Option* const flag = is_flag ? command.get_option_no_throw(*word) : nullptr;
+    if (flag != nullptr && flag->get_expected_min() > 0 && word + 1 != all.end()) {
+      words.push_back(*++word);
+    }
+  }
+  return operands;
+}
+
+std::vector<std::string> flags_given(const CLI::App& command) {
+  std::vector<std::string> words;
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->empty() || !option->nonpositional() || option->check_sname("o")) continue;
+    words.push_back(option->get_name());
+    words.insert(words.end(), option->results().begin(), option->results().end());
+  }
+  return words;
 }
 
 void refuse_leftovers(const CLI::App& program) {
@@ -193,8 +250,12 @@ int run(int argc, char** argv, Arguments& arguments) {
   program.allow_extras();
   program.require_subcommand(0, 1);
   declare_commands(program, arguments);
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (!words.empty() && words[0] == "run") {
+    arguments.inputs = take_operands(*program.get_subcommand("run"), words);
+  }
   try {
-    program.parse(argc, argv);
+    program.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& help) {
     return program.exit(help);
   } catch (const CLI::ArgumentMismatch& mismatch) {
@@ -206,11 +267,13 @@ int run(int argc, char** argv, Arguments& arguments) {
   if (arguments.inputs.empty()) {
     throw Error(fmt::format("name an input; see `lockstep {} --help`", name));
   }
+  arguments.flags = flags_given(*program.get_subcommands().front());
   if (arguments.build.sanitize) ensure_sanitizer_runtime(argv);
   const std::map<std::string, int (*)(Arguments&)> commands = {
       {"verify", run_verify}, {"simulate", run_simulate}, {"replay", run_replay},
       {"keep", run_keep},     {"test", run_test},         {"bugs", run_bugs},
-      {"gate", run_gate}};
+      {"gate", run_gate},     {"check", run_check},       {"run", run_run},
+      {"build", run_build}};
   return commands.at(name)(arguments);
 }
 
@@ -218,6 +281,8 @@ int run(int argc, char** argv, Arguments& arguments) {
 }  // namespace lockstep
 
 int main(int argc, char** argv) try {
+  // A write past a limit on file size then fails as one to a full disk does, with a message.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     lockstep::Arguments arguments;
     return lockstep::run(argc, argv, arguments);

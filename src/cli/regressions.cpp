@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/cell_tests.h"
 #include "cli/commands.h"
 #include "cli/loading.h"
 #include "cli/terminal.h"
@@ -73,20 +74,26 @@ int run_test(Arguments& arguments) {
       if (entry.path().extension() == ".json") files.insert(entry.path());
     }
   }
-  if (files.empty()) {
-    throw Error(fmt::format("{} holds no trace; add one with `lockstep keep`",
+  std::optional<LoadedProgram> program;
+  TestCounts counts;
+  if (is_program(project)) counts = run_cell_tests(program.emplace(project, arguments.build));
+  if (files.empty() && counts.passed + counts.failed == 0) {
+    throw Error(fmt::format("{}{} holds no trace; add one with `lockstep keep`",
+                            program ? "no `cell test` has a rule that asserts, and " : "",
                             folder_of(project).string()));
   }
-  const LoadedModel loaded(project, arguments.build);
-  size_t failed = 0;
-  for (const auto& file : files) {
-    const Result result = try_trace(loaded, read_trace(file), arguments.request);
-    failed += result.passes ? 0 : 1;
-    print(fmt::format("  {} {}\n", result.passes ? "✓" : "✗",
-                      printable(file.stem().string() + " " + result.words)));
+  if (!files.empty()) {
+    const LoadedModel loaded =
+        program ? LoadedModel(*program) : LoadedModel(project, arguments.build);
+    for (const auto& file : files) {
+      const Result result = try_trace(loaded, read_trace(file), arguments.request);
+      ++(result.passes ? counts.passed : counts.failed);
+      print(fmt::format("  {} {}\n", result.passes ? "✓" : "✗",
+                        printable(file.stem().string() + " " + result.words)));
+    }
   }
-  print(fmt::format("{} passed, {} failed\n", files.size() - failed, failed));
-  return failed == 0 ? 0 : 1;
+  print(fmt::format("{} passed, {} failed\n", counts.passed, counts.failed));
+  return counts.failed == 0 ? 0 : 1;
 }
 
 }  // namespace lockstep

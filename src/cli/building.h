@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/program.h"
+#include "search/outcome.h"
+#include "search/request.h"
+
+namespace lockstep {
+
+struct Judgement {
+  Verdict verdict = Verdict::error;
+  std::string report;  // As `verify` prints it, without colour.
+  bool remembered = false;
+};
+
+// Verifies, unless the same program has passed before. `request` is laid over the manifest, and
+// `flags` must spell out whatever it says. Throws an Error for a program that leaves out
+// declarations.
+Judgement verify_once(LoadedProgram& loaded, Request request,
+                      const std::vector<std::string>& flags);
+
+}  // namespace lockstep
