@@ -105,9 +105,8 @@ void LoadedModel::load_program(LoadedProgram& program) {
     sha256_ = program.build.sha256;
     if (!options_.sanitize) passes_gate(program.build);
   }
-  const Project& project = program.project;
-  std::vector<std::string> words = {
-      proximate(project.files.size() == 1 ? project.files[0] : project.folder)};
+  std::vector<std::string> words;
+  for (const std::filesystem::path& file : program.project.files) words.push_back(proximate(file));
   if (options_.bug) words.insert(words.end(), {"--bug", *options_.bug});
   target_.emplace(analysis.program, analysis.sources, project.brief, program.entries, proofs.get(),
                   std::move(words));

@@ -94,6 +94,7 @@ void report_obligations(Inquiry& inquiry) {
   const Proofs& proofs = inquiry.target.proofs;
   ProgramReport& report = *inquiry.ledger.outcome.program;
   cross_check(inquiry);
+  report.proof_trouble = proofs.trouble;
   report.proofs_reused = proofs.reused;
   report.proof_seconds = proofs.seconds;
   const size_t proved =

@@ -89,6 +89,7 @@ struct ProgramReport {
   std::vector<std::string> bounds;
   Value values;  // Those that were explored, by "function.parameter".
   std::vector<ObligationResult> obligations;
+  std::string proof_trouble;  // Why the solver could not be used.
   uint64_t proofs_reused = 0;
   double proof_seconds = 0;
 };
