@@ -5,7 +5,7 @@
 namespace lockstep::exploration {
 namespace {
 
-using Kind = Play::Kind;
+using PlayKind = Play::Kind;
 using Sight = Monitor::Sight;
 
 // The watch word holds the sight, XORed with the first one, and these.
@@ -28,7 +28,7 @@ class CellGame::Turn {
   bool calls(bool fair) {
     return game_.repertoire_.for_each(world_, [&](const Repertoire::Entry& entry) {
       return game_.is_fair_[static_cast<size_t>(*entry.call->function)] != fair ||
-             run(*entry.call, {Kind::call, fair ? entry.duty : 0});
+             run(*entry.call, {PlayKind::call, fair ? entry.duty : 0});
     });
   }
 
@@ -36,16 +36,16 @@ class CellGame::Turn {
     return std::ranges::all_of(pending_, [&](const Place* place) {
       const bool has_stray =
           place->kind == Place::Kind::command && Tally::of(world_[place->index], Tally::stray) != 0;
-      return !has_stray || run(*place->call, {Kind::stray, 0, place->index});
+      return !has_stray || run(*place->call, {PlayKind::stray, 0, place->index});
     });
   }
 
   bool host_work() {
     return std::ranges::all_of(pending_, [&](const Place* place) {
-      const Kind kind = place->kind == Place::Kind::command   ? Kind::perform
-                        : place->kind == Place::Kind::outcome ? Kind::deliver
-                                                              : Kind::fire;
-      return (kind == Kind::perform && Tally::of(world_[place->index], Tally::waiting) == 0) ||
+      const PlayKind kind = place->kind == Place::Kind::command   ? PlayKind::perform
+                            : place->kind == Place::Kind::outcome ? PlayKind::deliver
+                                                                  : PlayKind::fire;
+      return (kind == PlayKind::perform && Tally::of(world_[place->index], Tally::waiting) == 0) ||
              run(*place->call, {kind, place->index, place->index});
     });
   }
@@ -54,22 +54,23 @@ class CellGame::Turn {
     const Bounds& bounds = game_.bounds_;
     for (const Place* place : pending_) {
       if (place->kind != Place::Kind::outcome) continue;
-      if (world_[drops_word] < bounds.drops && !offer({Kind::lose, 0, place->index})) return false;
+      if (world_[drops_word] < bounds.drops && !offer({PlayKind::lose, 0, place->index}))
+        return false;
       if (world_[dups_word] < bounds.dups &&
-          !run(*place->call, {Kind::duplicate, 0, place->index})) {
+          !run(*place->call, {PlayKind::duplicate, 0, place->index})) {
         return false;
       }
     }
     return world_[crashes_word] == bounds.crashes ||
            std::ranges::none_of(pending_,
                                 [&](const Place* place) { return is_repeated(*place); }) ||
-           offer({Kind::crash});
+           offer({PlayKind::crash});
   }
 
   bool escape() {
     std::ranges::fill(next_, 0);
     next_[watch_word] = escaped_bit;
-    return visit_({Kind::escape, watched_duty}, next_);
+    return visit_({PlayKind::escape, watched_duty}, next_);
   }
 
   // Whether each play is shown only under the further duties that it meets.
@@ -125,21 +126,21 @@ class CellGame::Turn {
 
   void move_host(const Play& play) {
     switch (play.kind) {
-      case Kind::perform:
+      case PlayKind::perform:
         next_[play.place] -= Tally::waiting;
         if (play.ending->outcome_place == 0) break;
         next_[play.place] += Tally::performed;
         ++word(play.ending->outcome_place);
         break;
-      case Kind::stray: next_[play.place] -= Tally::stray; break;
-      case Kind::lose: ++next_[drops_word]; [[fallthrough]];
-      case Kind::deliver:
+      case PlayKind::stray: next_[play.place] -= Tally::stray; break;
+      case PlayKind::lose: ++next_[drops_word]; [[fallthrough]];
+      case PlayKind::deliver:
         --next_[play.place];
         next_[game_.cache.places[play.place].command_place] -= Tally::performed;
         break;
-      case Kind::duplicate: ++next_[dups_word]; break;
-      case Kind::fire: next_[play.place] = 0; break;
-      case Kind::crash: crash(); break;
+      case PlayKind::duplicate: ++next_[dups_word]; break;
+      case PlayKind::fire: next_[play.place] = 0; break;
+      case PlayKind::crash: crash(); break;
       default: break;
     }
   }
@@ -170,7 +171,7 @@ class CellGame::Turn {
         next_[broken_word] = 1;
         return true;
       }
-      return play.kind >= Kind::deliver;
+      return play.kind >= PlayKind::deliver;
     }
     for (const auto& [index, value] : ending.writes) word(index) = value;
     Growth growth = ending.growth;

@@ -9,7 +9,7 @@
 namespace lockstep::exploration {
 namespace {
 
-using Kind = Play::Kind;
+using PlayKind = Play::Kind;
 using Asked = ir::Outside::Kind;
 
 // What a play runs or touches: a handler or a command, and its arguments.
@@ -58,14 +58,15 @@ std::vector<std::string> run_words(const CellSearch& search, const Play& play) {
     const Asked kind = inquiry.program.outsides[outside].kind;
     const bool is_caller = kind == Asked::caller_id || kind == Asked::caller_role;
     const bool is_first = seen.insert(kind).second;
-    if (is_caller ? !is_first || play.kind != Kind::call : kind == Asked::clock && !is_first)
+    if (is_caller ? !is_first || play.kind != PlayKind::call : kind == Asked::clock && !is_first)
       continue;
     flags.insert(flags.end(), {kind == Asked::caller_id     ? "--as"
                                : kind == Asked::caller_role ? "--role"
                                                             : "--answer",
                                inquiry.answer_word(outside, answer)});
   }
-  if (play.kind == Kind::deliver || play.kind == Kind::duplicate) flags.emplace_back("--again");
+  if (play.kind == PlayKind::deliver || play.kind == PlayKind::duplicate)
+    flags.emplace_back("--again");
   std::vector<std::string> words = {subject.name};
   if (std::ranges::any_of(arguments, [](const auto& word) { return word.starts_with("--"); })) {
     words.insert(words.end(), flags.begin(), flags.end());
@@ -80,13 +81,13 @@ std::vector<std::string> run_words(const CellSearch& search, const Play& play) {
 std::string words_of(const CellSearch& search, const Play& play) {
   const std::string call = text_of(search.inquiry, subject_of(search, play));
   switch (play.kind) {
-    case Kind::call: return is_the_worlds(search.inquiry, play) ? "outside: " + call : call;
-    case Kind::perform: return "a worker performs " + call;
-    case Kind::stray: return fmt::format("a worker from before the crash performs {}", call);
-    case Kind::deliver: return "the outcome arrives: " + call;
-    case Kind::duplicate: return "a duplicate of the outcome arrives: " + call;
-    case Kind::lose: return "the outcome is lost: " + call;
-    case Kind::fire: return "the deadline passes: " + call;
+    case PlayKind::call: return is_the_worlds(search.inquiry, play) ? "outside: " + call : call;
+    case PlayKind::perform: return "a worker performs " + call;
+    case PlayKind::stray: return fmt::format("a worker from before the crash performs {}", call);
+    case PlayKind::deliver: return "the outcome arrives: " + call;
+    case PlayKind::duplicate: return "a duplicate of the outcome arrives: " + call;
+    case PlayKind::lose: return "the outcome is lost: " + call;
+    case PlayKind::fire: return "the deadline passes: " + call;
     default: return "the host crashes, and will dispatch its pending commands again";
   }
 }
@@ -116,7 +117,7 @@ Value action_of(const CellSearch& search, const Play& play) {
                                 "lose", "deadline", "crash", "escape"};
   const Inquiry& inquiry = search.inquiry;
   Value action = Value().add("kind", Value::symbol(kinds.at(static_cast<size_t>(play.kind))));
-  if (play.kind == Kind::crash) return action;
+  if (play.kind == PlayKind::crash) return action;
   const Subject subject = subject_of(search, play);
   action.add("name", Value::symbol(subject.name))
       .add("arguments", strings(inquiry.words_of(subject.parameters, subject.arguments)));
@@ -167,7 +168,7 @@ void Story::tell(const Play& play, Words world) {
     } else if (type != ir::TypeId::unit) {
       step.action.add("result", {Value::Kind::string,
                                  result_text(types, type, decode(types, type, returned.value))});
-      if (play.kind != Kind::call && play.kind < Kind::deliver) {
+      if (play.kind != PlayKind::call && play.kind < PlayKind::deliver) {
         step.effects.push_back("gives " + inquiry_.value_text(type, returned.value));
       }
     }

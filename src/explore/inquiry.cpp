@@ -12,7 +12,7 @@
 namespace lockstep::exploration {
 namespace {
 
-using Kind = ir::Check::Kind;
+using CheckKind = ir::Check::Kind;
 
 std::set<ir::CheckId> proved_checks(const Proofs& proofs) {
   std::set<ir::CheckId> proved;
@@ -29,7 +29,8 @@ std::set<ir::CheckId> proved_checks(const Proofs& proofs) {
 
 std::string shell_word(const std::string& word) {
   const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("_-./:,+@").find(letter) != std::string::npos;
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./:,+@").find(letter) != std::string::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
@@ -100,8 +101,8 @@ std::optional<Found> Inquiry::search(Game& game, const std::vector<Goal>& goals,
 }
 
 bool Inquiry::is_bug(ir::FunctionId entry, ir::CheckId check) const {
-  const Kind kind = program.checks[check].kind;
-  if (kind == Kind::ignore || kind == Kind::assumption) return false;
+  const CheckKind kind = program.checks[check].kind;
+  if (kind == CheckKind::ignore || kind == CheckKind::assumption) return false;
   const ir::Function& function = program.functions[entry];
   return !is_catchable(kind) || function.kind == ir::Function::Kind::machine ||
          (function.kind == ir::Function::Kind::function && has_contract(function));
@@ -109,8 +110,8 @@ bool Inquiry::is_bug(ir::FunctionId entry, ir::CheckId check) const {
 
 std::string Inquiry::property_of(ir::CheckId check) const {
   const ir::Check& found = program.checks[check];
-  if (found.kind == Kind::monotonic) return found.name;
-  return found.kind == Kind::termination ? "termination" : "contracts";
+  if (found.kind == CheckKind::monotonic) return found.name;
+  return found.kind == CheckKind::termination ? "termination" : "contracts";
 }
 
 std::string Inquiry::failure_words(const Returned& returned) const {

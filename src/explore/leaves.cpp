@@ -4,11 +4,11 @@
 
 namespace lockstep::exploration {
 
-using Kind = ir::Type::Kind;
+using TypeKind = ir::Type::Kind;
 
 ir::Integer Leaf::magnitude() const {
   if (is_integer()) return datum.number;
-  return is_text() ? datum.text.size() : datum.items.size() / (type.kind == Kind::map ? 2 : 1);
+  return is_text() ? datum.text.size() : datum.items.size() / (type.kind == TypeKind::map ? 2 : 1);
 }
 
 void for_each_leaf(const ir::Types& types, ir::TypeId type, const Datum& datum,
@@ -19,20 +19,21 @@ void for_each_leaf(const ir::Types& types, ir::TypeId type, const Datum& datum,
     for_each_leaf(types, part, datum.items[item], has_part ? &spread->parts[spread_index] : spread,
                   visit);
   };
-  if (found.kind == Kind::integer || found.kind == Kind::text || found.kind >= Kind::list) {
+  if (found.kind == TypeKind::integer || found.kind == TypeKind::text ||
+      found.kind >= TypeKind::list) {
     visit({found, datum, spread != nullptr ? spread->kinship : 0});
   }
   const size_t shared = found.fields.size();
   size_t earlier = 0;
-  for (size_t index = 0; found.kind == Kind::sum && index < datum.number; ++index) {
+  for (size_t index = 0; found.kind == TypeKind::sum && index < datum.number; ++index) {
     earlier += found.cases[index].fields.size();
   }
   for (size_t item = 0; item < datum.items.size(); ++item) {
     if (item < shared) {
       enter(found.fields[item].type, item, item);
-    } else if (found.kind == Kind::sum) {
+    } else if (found.kind == TypeKind::sum) {
       enter(found.cases[datum.number].fields[item - shared].type, item, item + earlier);
-    } else if (found.kind == Kind::map) {
+    } else if (found.kind == TypeKind::map) {
       enter(item % 2 == 0 ? found.key : found.element, item, item % 2);
     } else {
       enter(found.element, item, 0);

@@ -11,7 +11,7 @@
 namespace lockstep::exploration {
 namespace {
 
-using Kind = ir::Outside::Kind;
+using OutsideKind = ir::Outside::Kind;
 
 // Of a range of random numbers that is tried whole.
 constexpr ir::Integer small_range = 16;
@@ -103,13 +103,13 @@ std::vector<Datum> Menu::answers_to(ir::OutsideId outside, const Datum& question
   const ir::Outside& asked = program_.outsides[outside];
   const Input& input = inquiry_.flow.answers[outside];
   Sampling how = sampling;
-  if (asked.kind == Kind::boundary && !asked.assumed.empty()) {
+  if (asked.kind == OutsideKind::boundary && !asked.assumed.empty()) {
     // What it ensures often ties the answer to the arguments.
     for_each_leaf(program_.types, asked.parameters, question, nullptr, [&](const Leaf& leaf) {
       if (leaf.is_integer()) add_number(input.spread, leaf.datum.number, how);
     });
   }
-  if (asked.kind == Kind::random) {
+  if (asked.kind == OutsideKind::random) {
     const ir::Integer least = question.items[0].number;
     const ir::Integer end = question.items[1].number;
     std::set<ir::Integer> numbers = {least, std::max(least, end - 1)};
@@ -124,7 +124,7 @@ std::vector<Datum> Menu::answers_to(ir::OutsideId outside, const Datum& question
     for (const ir::Integer number : numbers) values.push_back({number});
     return values;
   }
-  if (asked.kind == Kind::think || asked.kind == Kind::boundary) {
+  if (asked.kind == OutsideKind::think || asked.kind == OutsideKind::boundary) {
     return sample(asked.name, how, asked.answer, input);
   }
   // One answer serves every place that asks in the same call.
@@ -142,7 +142,7 @@ std::vector<Datum> Menu::answers_to(ir::OutsideId outside, const Datum& question
 
 const std::vector<std::string>& Menu::answers(ir::OutsideId outside, std::string_view arguments) {
   const ir::Outside& asked = program_.outsides[outside];
-  const bool varies = asked.kind == Kind::random || !asked.assumed.empty();
+  const bool varies = asked.kind == OutsideKind::random || !asked.assumed.empty();
   std::vector<std::string>& known = answers_[{outside, std::string(varies ? arguments : "")}];
   if (known.empty()) {
     known = encoded(asked.answer,
@@ -203,7 +203,7 @@ void Menu::describe_outside(ProgramReport& report) const {
   for (const auto& [question, all] : answers_) given[question.first].insert(all.begin(), all.end());
   for (const auto& [outside, all] : given) {
     const ir::Outside& asked = program_.outsides[outside];
-    if (!program_.outsides[outside].assumed.empty() || asked.kind != Kind::random) {
+    if (!program_.outsides[outside].assumed.empty() || asked.kind != OutsideKind::random) {
       list(fmt::format("`{}` gives", asked.name), asked.answer, all);
     }
   }

@@ -7,7 +7,7 @@
 namespace lockstep::exploration {
 namespace {
 
-using Kind = ir::Statement::Kind;
+using StatementKind = ir::Statement::Kind;
 
 constexpr size_t small_lifecycle = 32;
 
@@ -25,7 +25,7 @@ std::optional<Opening> opening_of(const Inquiry& inquiry, ir::FunctionId handler
     return value.kind == ir::Expression::Kind::local && value.index < function.parameter_count;
   };
   for (const ir::Statement& statement : function.body) {
-    if (statement.kind == Kind::move) {
+    if (statement.kind == StatementKind::move) {
       const ir::Expression& id = statement.operands[0];
       const ir::Expression& target = statement.operands[1];
       const bool is_literal = target.kind == ir::Expression::Kind::constant;
@@ -36,12 +36,14 @@ std::optional<Opening> opening_of(const Inquiry& inquiry, ir::FunctionId handler
     // What comes before it may only compute and refuse.
     bool is_harmless = true;
     ir::for_each_statement(ir::Block{statement}, [&](const ir::Statement& inner) {
-      const bool refuses = inner.kind == Kind::check || inner.kind == Kind::compute;
-      is_harmless &= (refuses ? is_catchable(inquiry.program.checks[inner.check].kind)
-                              : inner.kind == Kind::assign || inner.kind == Kind::load ||
-                                    inner.kind == Kind::branch) &&
-                     (!inner.target ||
-                      static_cast<uint32_t>(root_of(*inner.target)) >= function.parameter_count);
+      const bool refuses =
+          inner.kind == StatementKind::check || inner.kind == StatementKind::compute;
+      is_harmless &=
+          (refuses ? is_catchable(inquiry.program.checks[inner.check].kind)
+                   : inner.kind == StatementKind::assign || inner.kind == StatementKind::load ||
+                         inner.kind == StatementKind::branch) &&
+          (!inner.target ||
+           static_cast<uint32_t>(root_of(*inner.target)) >= function.parameter_count);
     });
     if (!is_harmless) break;
   }

@@ -10,7 +10,7 @@
 namespace lockstep::exploration {
 namespace {
 
-using Kind = ir::Property::Kind;
+using PropertyKind = ir::Property::Kind;
 
 // A search of more states than this is not repeated for the sake of the remaining claims.
 constexpr uint64_t cheap_states = 300'000;
@@ -36,33 +36,33 @@ Goal property_goal(const ir::Property& property, CellSearch& search) {
   };
   Goal goal = {.holds = arrives, .subjects = static_cast<uint32_t>(calls.size())};
   switch (property.kind) {
-    case Kind::always: goal.holds = holds; break;
-    case Kind::when_idle:
+    case PropertyKind::always: goal.holds = holds; break;
+    case PropertyKind::when_idle:
       goal.holds = [&game, holds](Words world, uint32_t subject) {
         return game.is_busy(world) || holds(world, subject);
       };
       break;
-    case Kind::every_step:
+    case PropertyKind::every_step:
       goal.kind = LOCKSTEP_KIND_ACTION;
       goal.allows = [&game, calls](Words before, Words after, uint32_t subject) {
         return !store_differs(game.cache.places, before, after) ||
                game.ask(*calls[subject], after, before);
       };
       break;
-    case Kind::sometimes:
+    case PropertyKind::sometimes:
       return {.kind = LOCKSTEP_KIND_WITNESS, .holds = [&game, calls](Words world, uint32_t) {
                 return std::ranges::any_of(calls,
                                            [&](Call* call) { return game.ask(*call, world); });
               }};
-    case Kind::leads_to:
+    case PropertyKind::leads_to:
       goal.kind = LOCKSTEP_KIND_LEADS_TO;
       goal.premise = [&game, starts = game.predicates(*property.premise, property.function)](
                          Words world, uint32_t subject) {
         return game.ask(*starts[subject], world);
       };
       break;
-    case Kind::eventually: goal.kind = LOCKSTEP_KIND_EVENTUALLY; break;
-    case Kind::always_eventually: goal.kind = LOCKSTEP_KIND_ALWAYS_EVENTUALLY; break;
+    case PropertyKind::eventually: goal.kind = LOCKSTEP_KIND_EVENTUALLY; break;
+    case PropertyKind::always_eventually: goal.kind = LOCKSTEP_KIND_ALWAYS_EVENTUALLY; break;
     default: goal.kind = LOCKSTEP_KIND_CAN_REACH;
   }
   return goal;
@@ -77,8 +77,8 @@ Objection property_objection(const ir::Property& property, CellSearch& search, c
     const ir::TypeId parameters = inquiry.program.functions[property.function].parameters;
     return inquiry.call_text(property.name, parameters, call.arguments);
   };
-  if (property.kind > Kind::when_idle) {
-    const char* const how = property.kind == Kind::can_reach
+  if (property.kind > PropertyKind::when_idle) {
+    const char* const how = property.kind == PropertyKind::can_reach
                                 ? "cannot be reached from the last world, without faults"
                                 : "is not reached in this fair run";
     return {fmt::format("{} {}", subject_words(*calls.at(found.outcome.subject)), how),
@@ -207,7 +207,7 @@ std::map<std::vector<uint32_t>, std::vector<Trial>> property_trials(const Inquir
                                 "can be reached from every world"};
   std::map<std::vector<uint32_t>, std::vector<Trial>> groups = {{{}, {}}};
   for (const ir::Property& property : inquiry.program.properties) {
-    if (property.kind >= Kind::monotonic || !inquiry.ledger.wants(property.name)) continue;
+    if (property.kind >= PropertyKind::monotonic || !inquiry.ledger.wants(property.name)) continue;
     const auto kind = static_cast<size_t>(property.kind);
     std::vector<uint32_t> assumptions = property.assumptions;
     std::ranges::sort(assumptions);
@@ -215,7 +215,7 @@ std::map<std::vector<uint32_t>, std::vector<Trial>> property_trials(const Inquir
         {{"Properties", property.name, kinds.at(kind), words.at(kind) + inquiry.under(property)},
          std::bind_front(property_goal, std::cref(property)),
          std::bind_front(property_objection, std::cref(property)),
-         property.kind >= Kind::eventually});
+         property.kind >= PropertyKind::eventually});
   }
   return groups;
 }

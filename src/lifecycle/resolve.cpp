@@ -10,7 +10,7 @@
 namespace lockstep {
 namespace {
 
-using Kind = Demand::Kind;
+using DemandKind = Demand::Kind;
 
 // The states of one lifecycle that each name stands for. A name may follow its cell's and a dot.
 class Names {
@@ -60,22 +60,22 @@ Expectation expectation_of(const Demand& demand, const Names& names) {
   constexpr auto alert = Monitor::Sight::alert;
   constexpr auto calm = Monitor::Sight::calm;
   switch (demand.kind) {
-    case Kind::eventually:
+    case DemandKind::eventually:
       return {"eventually",
               "every instance reaches " + list,
               names.id,
               {alert, none, states, none, true}};
-    case Kind::never:
+    case DemandKind::never:
       return {"never", "no instance reaches " + list, names.id, {alert, none, none, states}};
-    case Kind::always:
+    case DemandKind::always:
       states.flip();
       return {"always", "every instance stays in " + list, names.id, {alert, none, none, states}};
-    case Kind::before:
+    case DemandKind::before:
       return {"before." + anchor,
               fmt::format("`{}` comes only after {}", anchor, list),
               names.id,
               {alert, none, states, anchors}};
-    case Kind::after_eventually:
+    case DemandKind::after_eventually:
       return {fmt::format("after.{}.eventually", anchor),
               fmt::format("after `{}`, every instance reaches {}", anchor, list),
               names.id,

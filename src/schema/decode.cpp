@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-using Kind = Type::Kind;
+using TypeKind = Type::Kind;
 
 // `bytes` may stop short of the type's size, and go past it only into the type's tail. `tag` is the
 // enumerator that came last before this value in its record.
@@ -23,7 +23,7 @@ std::string_view without_trailing_zeros(std::string_view bytes) {
 
 Value decode_array(const Type& type, std::string_view bytes) {
   const Type& item = *type.item;
-  if (item.kind == Kind::character && is_text(without_trailing_zeros(bytes))) {
+  if (item.kind == TypeKind::character && is_text(without_trailing_zeros(bytes))) {
     // Nothing else would tell how many zeros end a flexible array.
     return {.kind = Value::Kind::string,
             .text = std::string(type.tail ? bytes : without_trailing_zeros(bytes))};
@@ -93,7 +93,7 @@ const Field* tagged_member(const Type& type, std::string_view bytes, std::string
 }
 
 Value decode_fields(const Type& type, std::string_view bytes, std::string_view outer_tag) {
-  const bool is_union = type.kind == Kind::overlay;
+  const bool is_union = type.kind == TypeKind::overlay;
   const Field* const only = is_union ? tagged_member(type, bytes, outer_tag) : nullptr;
   Value record;
   std::string tag;
@@ -102,7 +102,7 @@ Value decode_fields(const Type& type, std::string_view bytes, std::string_view o
     std::optional<Value> value = decode_field(type, field, bytes, tag);
     if (!value) continue;
     if (type.fields.size() == 1 && field.name.empty()) return *std::move(value);
-    if (!is_union && field.type->kind == Kind::enumeration) tag = value->text;
+    if (!is_union && field.type->kind == TypeKind::enumeration) tag = value->text;
     add_field(record, field, *std::move(value));
   }
   return record;
@@ -129,23 +129,23 @@ Value decode_optional(const Type& type, std::string_view bytes) {
 Value decode_as(const Type& type, std::string_view bytes, std::string_view tag) {
   const bool whole = bytes.size() == type.size;
   switch (type.kind) {
-    case Kind::array: return decode_array(type, bytes);
-    case Kind::record:
-    case Kind::overlay: return decode_fields(type, bytes, tag);
-    case Kind::optional: return decode_optional(type, bytes);
-    case Kind::integer:
-    case Kind::character:
-    case Kind::boolean:
-    case Kind::enumeration:
+    case TypeKind::array: return decode_array(type, bytes);
+    case TypeKind::record:
+    case TypeKind::overlay: return decode_fields(type, bytes, tag);
+    case TypeKind::optional: return decode_optional(type, bytes);
+    case TypeKind::integer:
+    case TypeKind::character:
+    case TypeKind::boolean:
+    case TypeKind::enumeration:
       if (whole) return decode_bits(type, bytes, 0, type.size * 8);
       break;
-    case Kind::floating:
+    case TypeKind::floating:
       if (whole) return decode_floating(bytes);
       break;
-    case Kind::pointer:
+    case TypeKind::pointer:
       if (whole) return decode_pointer(bytes);
       break;
-    case Kind::bytes: break;
+    case TypeKind::bytes: break;
   }
   return decode_bytes(bytes);
 }

@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-using Kind = Value::Kind;
+using ValueKind = Value::Kind;
 
 // Shorter runs of scalars are easier to read in full: one vote for each of three nodes, say.
 constexpr size_t shortest_folded_run = 4;
@@ -54,21 +54,21 @@ void append_fields(std::string& out, const std::vector<Value>& fields) {
 
 void append(std::string& out, const Value& value) {
   switch (value.kind) {
-    case Kind::integer:
-    case Kind::boolean:
-    case Kind::symbol: append_escaped(out, value.text, false); break;
-    case Kind::string:
+    case ValueKind::integer:
+    case ValueKind::boolean:
+    case ValueKind::symbol: append_escaped(out, value.text, false); break;
+    case ValueKind::string:
       out += '"';
       append_escaped(out, value.text, true);
       out += '"';
       break;
-    case Kind::array:
-    case Kind::queue:
+    case ValueKind::array:
+    case ValueKind::queue:
       out += '[';
       append_items(out, value.items);
       out += ']';
       break;
-    case Kind::record:
+    case ValueKind::record:
       out += '{';
       append_fields(out, value.items);
       out += '}';
@@ -90,11 +90,11 @@ void compare(const Value* before, const Value* after, const std::string& path,
              std::vector<Change>& out) {
   const bool alike = before != nullptr && after != nullptr && before->kind == after->kind;
   if (alike && before->text == after->text && before->items == after->items) return;
-  if (alike && before->kind == Kind::array) {
+  if (alike && before->kind == ValueKind::array) {
     for (size_t i = 0; i < std::max(before->items.size(), after->items.size()); ++i) {
       compare(item_at(*before, i), item_at(*after, i), fmt::format("{}[{}]", path, i), out);
     }
-  } else if (alike && before->kind == Kind::record) {
+  } else if (alike && before->kind == ValueKind::record) {
     const std::string prefix = path.empty() ? "" : path + ".";
     for (const Value& field : before->items) {
       compare(&field, field_named(*after, field.name), prefix + field.name, out);
