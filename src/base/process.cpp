@@ -1,13 +1,16 @@
 #include "base/process.h"
 
+#include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <future>
 
 #include "base/error.h"
@@ -74,12 +77,25 @@ pid_t spawn(const Command& command, const Capture& output, const Capture& errors
   if (!command.folder.empty()) {
     posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
   }
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  if (command.is_unwanted) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   pid_t child = 0;
-  const int code = posix_spawnp(&child, words[0].c_str(), &actions, nullptr,
+  const int code = posix_spawnp(&child, words[0].c_str(), &actions, &attributes,
                                 null_terminated(words).data(), null_terminated(environment).data());
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) fail_to("run", words[0], code);
   return child;
+}
+
+void watch(pid_t child, const std::function<bool()>& is_unwanted) {
+  const FileDescriptor process(syscall(SYS_pidfd_open, child, 0));
+  pollfd ending{.fd = process.number(), .events = POLLIN};
+  while (process.number() >= 0 && poll(&ending, 1, 20) <= 0) {
+    if (is_unwanted()) kill(-child, SIGKILL);
+  }
 }
 
 }  // namespace
@@ -89,6 +105,7 @@ Finished run_process(const Command& command) {
   const Capture output(command.words[0]);
   const Capture errors(command.words[0]);
   const pid_t child = spawn(command, output, errors);
+  if (command.is_unwanted) watch(child, command.is_unwanted);
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
     if (errno != EINTR) fail_to("wait for", command.words[0], errno);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@ struct Command {
   std::filesystem::path folder;          // Where it runs. Empty means the current folder.
   std::vector<std::string> environment;  // "NAME=VALUE", laid over that of this process.
   std::string input;
+  // If there is one, it is asked often. Once it is true, the child and its own children are killed.
+  std::function<bool()> is_unwanted;
 };
 
 struct Finished {

@@ -106,6 +106,8 @@ struct Function {
   CheckId termination = {};
   Block body;
   std::vector<State> states;
+  // Of an event whose clauses all have `in`: the states, with no children, in which one applies.
+  std::set<std::string> only_in;
   bool starts_zeroed = false;  // A machine named `main`.
   bool ships = true;           // False if only properties, tests and outside cells can use it.
 };

@@ -6,11 +6,18 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "journal/journal.h"
 
 namespace lockstep {
 namespace {
 
 namespace fs = std::filesystem;
+
+void sync(const fs::path& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.number() < 0 || fsync(file.number()) == 0 || errno == EINVAL) return;
+  fail_to("sync", path, errno);
+}
 
 // SQLite syncs the folder that holds its files, but not the entry of that folder in its parent.
 void make_folder(const fs::path& folder) {
@@ -19,7 +26,7 @@ void make_folder(const fs::path& folder) {
   make_folder(folder.parent_path());
   fs::create_directory(folder, problem);
   if (problem) fail_to("make the store's folder", folder, problem.value());
-  fsync(FileDescriptor(open(folder.parent_path().c_str(), O_RDONLY | O_CLOEXEC)).number());
+  sync(folder.parent_path());
 }
 
 void bind(SQLite::Statement& statement, int place, const Database::Parameter& parameter) {
@@ -50,11 +57,32 @@ Database::Database(fs::path file) : file_(std::move(file)) {
   } catch (const SQLite::Exception& failure) {
     explain(failure, errno);
   }
-  sqlite3_db_config(connection_->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  claim(false);
 }
 
-void Database::claim() {
-  sqlite3_db_config(connection_->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+void Database::claim(bool is_ours) {
+  sqlite3_db_config(handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_ours ? 0 : 1, nullptr);
+}
+
+void Database::copy_to(const fs::path& file) {
+  const fs::path target = fs::absolute(file);
+  if (std::error_code ignored; fs::exists(target, ignored)) fail_to("back up to", file, EEXIST);
+  const TemporaryFolder folder(target.parent_path());
+  const fs::path copy = folder.path() / "store.db";
+  try {
+    run("VACUUM INTO ?", {copy.native()});
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot back up to `{}`: {}", file.string(), error.what()));
+  }
+  sync(copy);
+  if (rename(copy.c_str(), target.c_str()) != 0) fail_to("back up to", file, errno);
+  sync(target.parent_path());
+}
+
+void Database::distrust(int system_code) {
+  claim(false);
+  throw SyncFailed(fmt::format("the store `{}` could not be synced: {}", file_.string(),
+                               std::generic_category().message(system_code ? system_code : EIO)));
 }
 
 void Database::run(const char* sql, std::initializer_list<Parameter> parameters,
@@ -79,7 +107,8 @@ void Database::refuse(std::string_view problem) const {
   throw Error(fmt::format("the store `{}` {}", file_.string(), problem));
 }
 
-void Database::explain(const SQLite::Exception& failure, int system_code) const {
+void Database::explain(const SQLite::Exception& failure, int system_code) {
+  if (failure.getExtendedErrorCode() == SQLITE_IOERR_FSYNC) distrust(system_code);
   const auto reason = [](int code) { return std::generic_category().message(code); };
   switch (failure.getErrorCode() & 0xff) {
     case SQLITE_BUSY:

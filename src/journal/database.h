@@ -40,7 +40,15 @@ class Database {
            const std::function<void(Row&)>& visit = {});
 
   // Closing the connection moves the log into the file only once this has been called.
-  void claim();
+  void claim(bool is_ours = true);
+
+  // As `Journal::back_up`.
+  void copy_to(const std::filesystem::path& file);
+
+  // Throws SyncFailed. From now on, closing the connection leaves the log as it is.
+  [[noreturn]] void distrust(int system_code);
+
+  sqlite3* handle() const { return connection_->getHandle(); }
 
   void roll_back() noexcept { connection_->tryExec("ROLLBACK"); }
   int64_t last_row() const { return connection_->getLastInsertRowid(); }
@@ -49,7 +57,7 @@ class Database {
   [[noreturn]] void refuse(std::string_view problem) const;
 
  private:
-  [[noreturn]] void explain(const SQLite::Exception& failure, int system_code) const;
+  [[noreturn]] void explain(const SQLite::Exception& failure, int system_code);
 
   std::filesystem::path file_;
   std::optional<SQLite::Database> connection_;

@@ -45,6 +45,10 @@ std::string json_text(const ir::Types& types, ir::TypeId type, const Datum& datu
 Datum parse_json(const ir::Types& types, ir::TypeId type, std::string_view json,
                  std::string_view what = {});
 
+struct JsonNode;
+Datum parse_json(const ir::Types& types, ir::TypeId type, const JsonNode& node,
+                 std::string_view what);
+
 // The fields that the items of a record, or of a sum in case `which`, belong to.
 std::vector<ir::Field> fields_of(const ir::Type& type, ir::Integer which = 0);
 

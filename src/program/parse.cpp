@@ -255,6 +255,10 @@ Datum parse_json(const ir::Types& types, TypeId type, std::string_view json,
   return parser.value(type, parser.tree(json), {});
 }
 
+Datum parse_json(const ir::Types& types, TypeId type, const JsonNode& node, std::string_view what) {
+  return Parser{types, what}.value(type, node, {});
+}
+
 Datum parse_word(const ir::Types& types, TypeId type, std::string_view word,
                  std::string_view what) {
   const Parser parser{types, what};

@@ -85,6 +85,8 @@ Runtime::Runtime(const ir::Program& program, Entries entries, Journal& journal)
       description_(describe(shape_)),
       fingerprint_(fingerprint_of(description_)) {}
 
+bool Runtime::fits() { return journal_.fact("fingerprint") == fingerprint_; }
+
 void Runtime::adopt() {
   const auto fingerprint = journal_.fact("fingerprint");
   if (fingerprint == fingerprint_) return;
@@ -116,18 +118,18 @@ int64_t Runtime::record(const Submission& call, const Reply& reply, const std::v
   const ir::Function& handler = program_.functions[call.function];
   const Datum arguments = decode(types, handler.parameters, call.arguments);
   const bool done = reply.kind == Reply::Kind::done;
-  std::set<std::string> instances;
-  if (!done && reader_.last_instance) instances.insert(*reader_.last_instance);
+  std::map<std::string, Mention> instances;
+  if (!done && reader_.last_instance) instances[*reader_.last_instance] = Mention::turned_down;
   if (!arguments.items.empty() &&
       types[types[handler.parameters].fields[0].type].kind == ir::Type::Kind::text) {
-    instances.insert(arguments.items[0].text);
+    instances[arguments.items[0].text] = done ? Mention::done : Mention::turned_down;
   }
   std::vector<std::string> moves;
   std::vector<std::string> compensations;
   for (const Act& act : acts) {
     if (act.kind == LOCKSTEP_MOVE) {
       const ir::Lifecycle& lifecycle = program_.lifecycles[ir::LifecycleId{act.subject}];
-      instances.insert(act.data);
+      instances[act.data] = Mention::moved;
       moves.push_back(fmt::format(R"({{"lifecycle": {}, "id": {}, "from": {}, "to": {}}})",
                                   json_string(program_.slots[lifecycle.slot].name),
                                   json_string(act.data), json_string(lifecycle.states[act.from]),
@@ -158,7 +160,8 @@ int64_t Runtime::record(const Submission& call, const Reply& reply, const std::v
 std::vector<Pending> Runtime::start(const std::vector<Act>& acts, int64_t time_ms, int64_t origin) {
   std::map<int64_t, Pending> started;
   for (const Act& act : acts) {
-    Pending pending{.arguments = act.data, .due_ms = time_ms, .origin = origin};
+    Pending pending{
+        .arguments = act.data, .due_ms = time_ms, .origin = origin, .created_ms = time_ms};
     if (act.kind == LOCKSTEP_DISPATCH) {
       pending.name = stored_name(program_, program_.commands[ir::CommandId{act.subject}]);
     } else if (act.kind == LOCKSTEP_SCHEDULE || act.kind == LOCKSTEP_UNSCHEDULE) {
@@ -180,31 +183,51 @@ std::vector<Pending> Runtime::start(const std::vector<Act>& acts, int64_t time_m
   return all;
 }
 
-Reply Runtime::apply(Submission& call) {
-  const bool is_event = program_.functions[call.function].caller == ir::Function::Caller::host;
-  if (is_event) call.answers.caller = {};
+Returned Runtime::invoke(Submission& call, Reply& reply) {
   call.answers.start_attempt();
   reader_.last_instance.reset();
-  const std::optional<int64_t> awaiting = is_event ? find_awaiting(call) : std::nullopt;
-  Reply reply;
-  if (is_event && !awaiting && !call.again) {
-    reply = {.kind = Reply::Kind::refused,
-             .cause = "not_pending",
-             .detail = fmt::format("no command or deadline awaits `{}` with these arguments",
-                                   program_.functions[call.function].name)};
-    record(call, reply, {});
-    return reply;
-  }
-
   Invocation invocation = invocation_of(call, reply);
   invocation.store = &reader_;
   Returned returned = invoker_.invoke(invocation);
   take_result(program_, returned, reply);
+  return returned;
+}
+
+Reply Runtime::try_out(Submission& call) {
+  Reply reply;
+  invoke(call, reply);
+  return reply;
+}
+
+Reply Runtime::step(Submission& call) {
+  Reply reply;
+  const Returned returned = invoke(call, reply);
   if (reply.kind == Reply::Kind::asks) return reply;
-  // An event that met a bug stays pending, for the mended source.
-  if (awaiting && reply.kind != Reply::Kind::failed) journal_.settle(*awaiting);
   journal_.write(returned.writes);
   reply.started = start(returned.acts, call.answers.time_ms, record(call, reply, returned.acts));
+  return reply;
+}
+
+Reply Runtime::apply(Submission& call) {
+  if (program_.functions[call.function].caller != ir::Function::Caller::host) return step(call);
+  call.answers.caller = {};
+  const std::optional<int64_t> awaiting = find_awaiting(call);
+  if (!awaiting && !call.again) {
+    const Reply reply{
+        .kind = Reply::Kind::refused,
+        .cause = "not_pending",
+        .detail = fmt::format("no command or deadline awaits `{}` with these arguments",
+                              program_.functions[call.function].name)};
+    call.answers.start_attempt();
+    reader_.last_instance.reset();
+    record(call, reply, {});
+    return reply;
+  }
+  const Reply reply = step(call);
+  // An event that met a bug stays pending, for the mended source.
+  if (awaiting && reply.kind != Reply::Kind::failed && reply.kind != Reply::Kind::asks) {
+    journal_.settle(*awaiting);
+  }
   return reply;
 }
 

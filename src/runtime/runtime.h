@@ -59,11 +59,21 @@ class Runtime {
   // Exhausted the transaction is as it was; after any other Error it must be rolled back.
   Reply apply(Submission& call);
 
+  // Likewise, for a caller that knows what awaits an outcome or a deadline, and settles it itself.
+  Reply step(Submission& call);
+
+  // What `step` would reply. It writes nothing.
+  Reply try_out(Submission& call);
+
+  // Whether the data can be read as it is, without `adopt`.
+  bool fits();
+
   // The whole of one call: a transaction for each attempt, and none while `outside` is asked. With
   // `fresh`, the one that commits empties the store first.
   Reply perform(Submission& call, const Answerer& outside, bool fresh = false);
 
  private:
+  Returned invoke(Submission& call, Reply& reply);
   std::optional<int64_t> find_awaiting(const Submission& call);
   int64_t record(const Submission& call, const Reply& reply, const std::vector<Act>& acts);
   std::vector<Pending> start(const std::vector<Act>& acts, int64_t time_ms, int64_t origin);
