@@ -27,7 +27,7 @@ struct Scenario {
 class CellGame : public Game {
  public:
   CellGame(const Inquiry& inquiry, Menu& menu, CallCache& cache, const Repertoire& repertoire,
-           const Bounds& bounds, Scenario scenario, size_t words);
+           const Bounds& bounds, Scenario given, size_t words);
 
   size_t words() const override { return words_; }
   bool plays(Words world, lockstep_fairness fairness, const Visit& visit) override;

@@ -28,6 +28,6 @@ bool has_code_to_explore(const ir::Program& program);
 // Each throws an Error for bad options, or for a manifest that names what the program lacks.
 Outcome verify_program(const Target& target, const Request& request);
 Outcome simulate_program(const Target& target, const Request& request, const Walks& walks);
-Outcome replay_program(const Target& target, const SavedTrace& trace);
+Outcome replay_program(const Target& target, const SavedTrace& saved);
 
 }  // namespace lockstep

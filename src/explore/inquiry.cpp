@@ -39,6 +39,7 @@ std::string shell_word(const std::string& word) {
 }
 
 Bounds bounds_of(const Options& options) {
+  if (!options.prefix.empty()) throw Error("a prefix is for models in C and C++");
   if (options.nodes || options.network || options.crash_keeps || options.retries) {
     throw Error(
         "`nodes`, `network`, `crash_keeps` and `retries` are for a system of nodes, and "

@@ -42,31 +42,25 @@ Claim LifecycleCheck::claim(std::string name, std::string kind, std::string word
 }
 
 void LifecycleCheck::name_edges() {
-  bool names_all = false;
-  StateSet from_named(graph_.size());
-  StateSet to_named(graph_.size());
-  std::set<StatePair> pairs;
+  const std::set<uint32_t> any = {UINT32_MAX};
+  std::set<StatePair> patterns;
   for (const ir::FunctionId handler : inquiry_.program.functions.ids()) {
     if (inquiry_.program.functions[handler].caller == ir::Function::Caller::nobody) continue;
     for (const MoveSite& site : inquiry_.flow.functions[handler].moves) {
       if (site.lifecycle != id_) continue;
       if (movers_.empty() || movers_.back() != handler) movers_.push_back(handler);
-      names_all |= !site.from && !site.to;
-      for (const uint32_t state : site.from ? *site.from : site.to.value_or(std::set<uint32_t>())) {
-        if (!site.from || !site.to) {
-          (site.from ? from_named : to_named)[state] = true;
-          continue;
-        }
-        for (const uint32_t to : *site.to) pairs.emplace(state, to);
+      for (const uint32_t from : site.from ? *site.from : any) {
+        for (const uint32_t to : site.to ? *site.to : any) patterns.emplace(from, to);
       }
     }
   }
   for (const ir::Edge& edge : lifecycle_.edges) {
-    if (names_all || from_named[edge.from] || to_named[edge.to] ||
-        pairs.contains({edge.from, edge.to})) {
-      named_.emplace(edge.from, edge.to);
-      if (edge.from != edge.to) has_named_exit_[edge.from] = true;
-    }
+    const auto names_from = [&](uint32_t from) {
+      return patterns.contains({from, edge.to}) || patterns.contains({from, UINT32_MAX});
+    };
+    if (!names_from(edge.from) && !names_from(UINT32_MAX)) continue;
+    named_.emplace(edge.from, edge.to);
+    if (edge.from != edge.to) has_named_exit_[edge.from] = true;
   }
 }
 

@@ -15,7 +15,7 @@ namespace {
 // A second search lets cycles turn this often, which takes a byte through all its values...
 constexpr uint32_t wide_growth = 300;
 // ...unless that makes more states than this.
-constexpr uint64_t most_states_for_widening = 30'000;
+constexpr uint64_t most_stops_for_widening = 30'000;
 constexpr size_t most_steps_to_confirm = 10'000;
 
 class MachineCheck {
@@ -86,7 +86,7 @@ class MachineCheck {
         inquiry_.walks) {
       return found;
     }
-    return attempt(wide_growth, most_states_for_widening).value_or(std::move(found));
+    return attempt(wide_growth, most_stops_for_widening).value_or(std::move(found));
   }
 
   MachineStory story_of(const Found& found) const {

@@ -93,10 +93,9 @@ std::vector<std::string> Menu::arguments(ir::FunctionId function) {
     return encoded(found.parameters, values);
   }
   for (Datum& value : values) value.items[0] = zero_of(program_.types, fields[0].type);
-  std::vector<std::string> all = encoded(found.parameters, values);
-  std::ranges::sort(all);
-  all.erase(std::unique(all.begin(), all.end()), all.end());
-  return all;
+  const std::vector<std::string> all = encoded(found.parameters, values);
+  const std::set<std::string> distinct(all.begin(), all.end());
+  return {distinct.begin(), distinct.end()};
 }
 
 std::vector<Datum> Menu::answers_to(ir::OutsideId outside, const Datum& question) {
