@@ -20,7 +20,7 @@ endif()
 
 # Each may use only those before it, which .ci/check_includes.py enforces.
 set(modules base schema source ir syntax sema emit program prove flow lifecycle journal runtime
-  object store core world search trace explore report project library cli)
+  object store core hosted world search trace explore report project library steward net serve cli)
 foreach(module ${modules})
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
     add_subdirectory(src/${module})

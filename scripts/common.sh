@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
 
 build_packages=(
-  cmake g++ ninja-build libcli11-dev libdw-dev libelf-dev libfmt-dev libsqlite3-dev
+  cmake g++ ninja-build libboost-dev libcli11-dev libdw-dev libelf-dev libfmt-dev libsqlite3-dev
   libsqlitecpp-dev libtomlplusplus-dev libxxhash-dev libzydis-dev nettle-dev nlohmann-json3-dev z3
 )
 

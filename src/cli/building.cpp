@@ -49,18 +49,26 @@ Fields verdict_key(const LoadedProgram& loaded, const Fields& flags) {
 
 }  // namespace
 
-Judgement verify_once(LoadedProgram& loaded, Request request, const Fields& flags) {
+Judgement verify_once(LoadedProgram& loaded, Request request, const Fields& flags, bool settles) {
   refuse_guesses(loaded.analysis);
   loaded.load();
   const Cache cache;
   const Fields key = verdict_key(loaded, flags);
   if (const auto report = cache.find_record(key)) return {Verdict::pass, report->at(0), true};
+  Fields cut_key = key;
+  cut_key.push_back(fmt::format("cut at {}", request.seconds.value_or(0)));
+  if (const auto report = settles ? cache.find_record(cut_key) : std::nullopt) {
+    return {Verdict::incomplete, report->at(0), true};
+  }
   const Options given = std::exchange(request.options, loaded.project.options);
   request.options.override_with(given);
   const Outcome outcome = verify_loaded(loaded, std::move(request));
   if (outcome.verdict == Verdict::error) throw Error(outcome.reason);
   const std::string report = report_text(outcome, false);
   if (outcome.verdict == Verdict::pass) cache.store_record(key, {report});
+  if (settles && outcome.verdict == Verdict::incomplete && !was_interrupted()) {
+    cache.store_record(cut_key, {report});
+  }
   return {outcome.verdict, report};
 }
 

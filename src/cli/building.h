@@ -17,8 +17,8 @@ struct Judgement {
 
 // Verifies, unless the same program has passed before. `request` is laid over the manifest, and
 // `flags` must spell out whatever it says. Throws an Error for a program that leaves out
-// declarations.
-Judgement verify_once(LoadedProgram& loaded, Request request,
-                      const std::vector<std::string>& flags);
+// declarations. With `settles`, a search that reached a limit is not made again in as little time.
+Judgement verify_once(LoadedProgram& loaded, Request request, const std::vector<std::string>& flags,
+                      bool settles = false);
 
 }  // namespace lockstep

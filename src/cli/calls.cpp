@@ -9,6 +9,8 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "program/codec.h"
+#include "program/json.h"
+#include "project/inputs.h"
 
 namespace lockstep {
 namespace {
@@ -54,6 +56,24 @@ std::string signature_of(const ir::Program& program, ir::FunctionId id) {
 }
 
 }  // namespace
+
+Project take_project(std::span<const std::string>& words) {
+  size_t count = 1;
+  std::error_code ignored;
+  while (count < words.size() && is_language(words[count]) &&
+         std::filesystem::exists(words[count], ignored)) {
+    ++count;
+  }
+  const Project project = read_project({words.begin(), words.begin() + count});
+  words = words.subspan(count);
+  return project;
+}
+
+Identity caller_of(const RunOptions& options) {
+  Identity caller{options.caller.value_or(""), options.role.value_or("")};
+  if (!is_utf8(caller.id) || !is_utf8(caller.role)) throw Error("--as and --role need UTF-8 text");
+  return caller;
+}
 
 std::filesystem::path store_of(const Project& project, const std::optional<std::string>& data) {
   if (data && data->empty()) throw Error("--data needs the name of a folder");
@@ -112,7 +132,7 @@ Submission read_call(const ir::Program& program, std::span<const std::string> wo
 }
 
 std::string ask_command(const Analysis& analysis, const std::optional<std::string>& command,
-                        const OutsideCall& question) {
+                        const OutsideCall& question, const std::function<bool()>& is_unwanted) {
   const ir::Program& program = analysis.program;
   const ir::Outside& outside = program.outsides[question.outside];
   if (!command) {
@@ -135,7 +155,8 @@ std::string ask_command(const Analysis& analysis, const std::optional<std::strin
            thinks ? result_text(program.types, program.types[outside.parameters].fields.at(0).type,
                                 arguments.items.at(0))
            : arguments.items.empty() ? "{}"
-                                     : json_text(program.types, outside.parameters, arguments)});
+                                     : json_text(program.types, outside.parameters, arguments),
+       .is_unwanted = is_unwanted});
   fmt::print(stderr, "{}", finished.errors);
   if (finished.output.ends_with('\n')) finished.output.pop_back();
   try {

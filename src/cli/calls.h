@@ -5,11 +5,17 @@
 #include <span>
 #include <string>
 
+#include "cli/commands.h"
 #include "project/project.h"
 #include "runtime/runtime.h"
 #include "sema/sema.h"
 
 namespace lockstep {
+
+// SOURCE may be several files. It leaves in `words` those that follow.
+Project take_project(std::span<const std::string>& words);
+
+Identity caller_of(const RunOptions& options);
 
 // Where the data is: in the folder `data`, or else beside the source.
 std::filesystem::path store_of(const Project& project, const std::optional<std::string>& data);
@@ -23,7 +29,7 @@ Submission read_call(const ir::Program& program, std::span<const std::string> wo
 
 // Has the shell run `command` for the answer. Throws an Error if there is no command.
 std::string ask_command(const Analysis& analysis, const std::optional<std::string>& command,
-                        const OutsideCall& question);
+                        const OutsideCall& question, const std::function<bool()>& is_unwanted = {});
 
 // "invalid transition: ..."
 std::string failure_words(std::string kind, std::string_view detail);

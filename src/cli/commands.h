@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,9 @@ struct Arguments {
   std::optional<std::string> name;
   std::optional<std::string> output;
   RunOptions run;
+  // The flags of `serve` and of the commands that read a store, by their names without dashes.
+  std::map<std::string, std::string, std::less<>> named;
+  std::vector<std::string> host_names;
   bool json = false;
   std::vector<std::string> flags;  // Each that was given, but for `-o`, and then its values.
 };
@@ -46,5 +50,9 @@ int run_test(Arguments& arguments);
 int run_check(Arguments& arguments);
 int run_run(Arguments& arguments);
 int run_build(Arguments& arguments);
+int run_serve(Arguments& arguments);
+int run_instances(Arguments& arguments);
+int run_history(Arguments& arguments);
+int run_backup(Arguments& arguments);
 
 }  // namespace lockstep

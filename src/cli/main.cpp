@@ -66,6 +66,8 @@ class Command {
              });
     repeated("--property", "NAME", "Check this property (default: the manifest's, or all)",
              [&request](const std::string& name) { request.set("property", name); });
+    repeated("--prefix", "MOVE", "Start after this move, in a trace's words; * stands for any text",
+             [&request](const std::string& move) { request.set("prefix", move); });
     app_.add_flag("--gate-all", request.gate_all,
                   "Run every step of an actions model twice, not a sample");
     return *this;
@@ -125,15 +127,56 @@ class Command {
     app_.add_flag("--again", run.again, "Deliver an outcome or a deadline that is not pending");
     repeated("--answer", "VALUE", "The next answer of think, the clock, random or a boundary",
              [&run](const std::string& word) { run.answers.push_back(word); });
-    return text("--ask", "COMMAND", "A shell command that answers think and boundaries", run.ask)
-        .text("--data", "DIR", "The store's folder (default: .lockstep/STEM beside the source)",
-              run.data)
-        .text("--as", "ID", "The caller's identity", run.caller)
-        .text("--role", "ROLE", "The caller's role", run.role);
+    return data().caller().asker();
   }
 
-  Command& reports() {
+  Command& data() {
+    return text("--data", "DIR", "The store's folder (default: .lockstep/STEM beside the source)",
+                arguments_.run.data);
+  }
+
+  Command& caller() {
+    return text("--as", "ID", "The caller's identity", arguments_.run.caller)
+        .text("--role", "ROLE", "The caller's role", arguments_.run.role);
+  }
+
+  Command& asker() {
+    return text("--ask", "COMMAND", "A shell command that answers think and boundaries",
+                arguments_.run.ask);
+  }
+
+  Command& named(const std::string& name, const char* type, const char* help) {
+    value("--" + name, type, help,
+          [&named = arguments_.named, name](const std::string& given) { named[name] = given; });
+    return *this;
+  }
+
+  Command& server() {
+    named("port", "N", "Default 7400; 0 picks a free one");
+    named("host", "ADDRESS", "Default 127.0.0.1; any but loopback needs --tokens");
+    named("tokens", "FILE", "A JSON list of bearer tokens, with their identities and rights");
+    repeated("--allow-host", "NAME", "Another name by which clients reach the server",
+             [&names = arguments_.host_names](const std::string& name) { names.push_back(name); });
+    named("ask-timeout", "TIME", "How long think or a boundary may wait (default 60s)");
+    named("backoff", "TIME", "The wait after a command's first failure (default 1s)");
+    named("keep-history", "N", "Rows of history to keep (default 1000000; 0 keeps all)");
+    named("keep-keys", "TIME", "How long idempotency keys are kept (default 24h)");
+    named("max-body", "SIZE", "The largest body of a request (default 1M)");
+    named("max-connections", "N", "Default 1024");
+    named("client-timeout", "TIME", "How long a client may take over a request (default 10s)");
+    key("time", "SECONDS", "The most time for verifying (default 30)");
+    return data().caller().asker();
+  }
+
+  Command& json() {
     app_.add_flag("--json", arguments_.json, "Print one JSON object");
+    return *this;
+  }
+
+  Command& page() { return named("limit", "N", "At most this many (default 100)").data().json(); }
+
+  Command& reports() {
+    json();
     return text("--trace-out", "FILE", "Save the trace, for `replay` and `keep`",
                 arguments_.trace_out)
         .text("--itf-out", "FILE", "Save the trace as ITF, for Quint's and Apalache's tools",
@@ -192,6 +235,22 @@ void declare_commands(CLI::App& program, Arguments& arguments) {
       .limits()
       .search()
       .bug();
+  command("serve", "Verify, and then run durably over HTTP", source).server().bug();
+  command("instances", "List a store's instances, or show one", "The source, and perhaps an id")
+      .named("cell", "NAME", "Only this cell's")
+      .named("state", "NAME", "Only those in this state")
+      .named("stuck", "WHY", "Only those that are idle, nothing_pending, failing, or any")
+      .named("idle", "TIME", "How long is idle (default 1h)")
+      .named("after", "CURSOR", "Go on from an earlier page")
+      .page()
+      .caller();
+  command("history", "Show a store's calls, or one id's", "The source, and perhaps an id")
+      .named("before", "NUMBER", "The calls that precede this one")
+      .named("after", "NUMBER", "The calls that follow this one")
+      .page();
+  command("backup", "Copy a store, even while it is served", "The source, and the file to write")
+      .data()
+      .json();
 }
 
 // Leaves only the command and its flags in `words`. CLI11 would read a meaning into some of a
@@ -251,8 +310,8 @@ int run(int argc, char** argv, Arguments& arguments) {
   program.require_subcommand(0, 1);
   declare_commands(program, arguments);
   std::vector<std::string> words(argv + 1, argv + argc);
-  if (!words.empty() && words[0] == "run") {
-    arguments.inputs = take_operands(*program.get_subcommand("run"), words);
+  if (!words.empty() && (words[0] == "run" || words[0] == "instances" || words[0] == "history")) {
+    arguments.inputs = take_operands(*program.get_subcommand(words[0]), words);
   }
   try {
     program.parse(std::vector(words.rbegin(), words.rend()));
@@ -270,10 +329,11 @@ int run(int argc, char** argv, Arguments& arguments) {
   arguments.flags = flags_given(*program.get_subcommands().front());
   if (arguments.build.sanitize) ensure_sanitizer_runtime(argv);
   const std::map<std::string, int (*)(Arguments&)> commands = {
-      {"verify", run_verify}, {"simulate", run_simulate}, {"replay", run_replay},
-      {"keep", run_keep},     {"test", run_test},         {"bugs", run_bugs},
-      {"gate", run_gate},     {"check", run_check},       {"run", run_run},
-      {"build", run_build}};
+      {"verify", run_verify},   {"simulate", run_simulate}, {"replay", run_replay},
+      {"keep", run_keep},       {"test", run_test},         {"bugs", run_bugs},
+      {"gate", run_gate},       {"check", run_check},       {"run", run_run},
+      {"build", run_build},     {"serve", run_serve},       {"instances", run_instances},
+      {"history", run_history}, {"backup", run_backup}};
   return commands.at(name)(arguments);
 }
 

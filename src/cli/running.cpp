@@ -9,8 +9,6 @@
 #include "cli/program.h"
 #include "cli/terminal.h"
 #include "program/codec.h"
-#include "program/json.h"
-#include "project/inputs.h"
 
 namespace lockstep {
 namespace {
@@ -18,24 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 void remark(const std::string& line) { fmt::print(stderr, "{}\n", printable(line)); }
-
-// SOURCE may be several files. What is left of `words` begins with the handler.
-Project take_project(std::span<const std::string>& words) {
-  size_t count = 1;
-  std::error_code ignored;
-  while (count < words.size() && is_language(words[count]) && fs::exists(words[count], ignored)) {
-    ++count;
-  }
-  const Project project = read_project({words.begin(), words.begin() + count});
-  words = words.subspan(count);
-  return project;
-}
-
-Identity caller_of(const RunOptions& options) {
-  Identity caller{options.caller.value_or(""), options.role.value_or("")};
-  if (!is_utf8(caller.id) || !is_utf8(caller.role)) throw Error("--as and --role need UTF-8 text");
-  return caller;
-}
 
 // "book("o1", 2)"
 std::string text_of(const ir::Types& types, const Pending& pending, ir::TypeId parameters) {

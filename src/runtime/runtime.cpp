@@ -13,9 +13,6 @@
 namespace lockstep {
 namespace {
 
-// Twice the outside calls that one attempt may make, since other writers can change its questions.
-constexpr size_t max_attempts = 2000;
-
 Reply::Kind ending_of(ir::Check::Kind kind) {
   if (kind == ir::Check::Kind::ignore) return Reply::Kind::ignored;
   return is_catchable(kind) ? Reply::Kind::refused : Reply::Kind::failed;
@@ -51,6 +48,25 @@ Invocation invocation_of(Submission& call, Reply& reply) {
 
 }  // namespace
 
+std::string_view name_of(Reply::Kind kind) {
+  constexpr std::array endings = {"done", "refused", "ignored", "failed"};
+  return endings.at(static_cast<size_t>(kind));
+}
+
+std::string result_json(const ir::Program& program, ir::FunctionId handler, const Reply& reply) {
+  if (reply.kind != Reply::Kind::done) {
+    return fmt::format(R"({{"kind": {}, "detail": {}}})", json_string(reply.cause),
+                       json_string(reply.detail));
+  }
+  const ir::TypeId type = program.functions[handler].result;
+  return json_text(program.types, type, decode(program.types, type, reply.value));
+}
+
+std::string arguments_json(const ir::Types& types, ir::TypeId parameters, std::string_view bytes) {
+  if (types[parameters].fields.empty()) return "{}";
+  return json_text(types, parameters, decode(types, parameters, bytes));
+}
+
 Reply compute(const ir::Program& program, Entries entries, Submission& call,
               const Answerer& outside) {
   Invoker invoker(program, entries);
@@ -84,8 +100,6 @@ Runtime::Runtime(const ir::Program& program, Entries entries, Journal& journal)
       shape_(shape_of(program)),
       description_(describe(shape_)),
       fingerprint_(fingerprint_of(description_)) {}
-
-bool Runtime::fits() { return journal_.fact("fingerprint") == fingerprint_; }
 
 void Runtime::adopt() {
   const auto fingerprint = journal_.fact("fingerprint");
@@ -140,21 +154,16 @@ int64_t Runtime::record(const Submission& call, const Reply& reply, const std::v
                                           json_string(act.data)));
     }
   }
-  constexpr std::array endings = {"done", "refused", "ignored", "failed"};
-  return journal_.record(
-      {.time_ms = call.answers.time_ms,
-       .handler = full_name(program_, call.function),
-       .arguments =
-           arguments.items.empty() ? "{}" : json_text(types, handler.parameters, arguments),
-       .caller = call.answers.caller,
-       .ending = endings.at(static_cast<size_t>(reply.kind)),
-       .result = done ? json_text(types, handler.result, decode(types, handler.result, reply.value))
-                      : fmt::format(R"({{"kind": {}, "detail": {}}})", json_string(reply.cause),
-                                    json_string(reply.detail)),
-       .moves = "[" + joined(moves) + "]",
-       .compensations = "[" + joined(compensations) + "]",
-       .answers = call.answers.json()},
-      instances);
+  return journal_.record({.time_ms = call.answers.time_ms,
+                          .handler = full_name(program_, call.function),
+                          .arguments = arguments_json(types, handler.parameters, call.arguments),
+                          .caller = call.answers.caller,
+                          .ending = std::string(name_of(reply.kind)),
+                          .result = result_json(program_, call.function, reply),
+                          .moves = "[" + joined(moves) + "]",
+                          .compensations = "[" + joined(compensations) + "]",
+                          .answers = call.answers.json()},
+                         instances);
 }
 
 std::vector<Pending> Runtime::start(const std::vector<Act>& acts, int64_t time_ms, int64_t origin) {

@@ -13,6 +13,9 @@
 
 namespace lockstep {
 
+// Twice the outside calls that one attempt may make, since other writers can change its questions.
+inline constexpr size_t max_attempts = 2000;
+
 struct Submission {
   ir::FunctionId function = {};
   std::string arguments;  // Encoded.
@@ -40,6 +43,11 @@ struct Reply {
   std::vector<Pending> started;  // The commands dispatched, and the deadlines left armed.
 };
 
+// These three give the words of the history.
+std::string_view name_of(Reply::Kind kind);
+std::string result_json(const ir::Program& program, ir::FunctionId handler, const Reply& reply);
+std::string arguments_json(const ir::Types& types, ir::TypeId parameters, std::string_view bytes);
+
 // Waits for the answer to a `think` or a boundary.
 using Answerer = std::function<std::string(const OutsideCall&)>;
 
@@ -64,9 +72,6 @@ class Runtime {
 
   // What `step` would reply. It writes nothing.
   Reply try_out(Submission& call);
-
-  // Whether the data can be read as it is, without `adopt`.
-  bool fits();
 
   // The whole of one call: a transaction for each attempt, and none while `outside` is asked. With
   // `fresh`, the one that commits empties the store first.

@@ -1,0 +1,2 @@
+lockstep_module(serve lockstep_net lockstep_project lockstep_runtime lockstep_steward)
+target_link_libraries(lockstep_serve PRIVATE nettle)
