@@ -1,0 +1,1 @@
+lockstep_module(sema lockstep_ir lockstep_syntax)
