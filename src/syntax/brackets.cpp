@@ -7,8 +7,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 namespace {
 
 constexpr std::string_view closers = ")]}\"";

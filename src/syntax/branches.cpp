@@ -3,8 +3,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 // What stands before a body. If it is broken, the body is still read.
 Node Parser::condition(std::string_view fix) {
   const size_t start = at_;

@@ -4,8 +4,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 Node Parser::cell() {
   constexpr std::string_view fix = "a cell is written `cell Name { ... }`";
   const size_t start = at_;

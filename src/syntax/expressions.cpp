@@ -5,8 +5,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 // From loosest to tightest.
 enum class Parser::Level : uint8_t {
   none,

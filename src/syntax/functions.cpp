@@ -4,8 +4,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 namespace {
 
 // The children of a function, and those that a handler adds.

@@ -7,8 +7,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 namespace {
 
 struct Habit {

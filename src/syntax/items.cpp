@@ -2,8 +2,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 Node Parser::file() {
   Nodes items;
   members(&Parser::item, items);

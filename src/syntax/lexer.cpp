@@ -9,8 +9,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 namespace {
 
 // 0 if `suffix` is no unit of time.

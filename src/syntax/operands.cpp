@@ -3,8 +3,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 namespace {
 
 constexpr std::string_view call_form = "a call is written `name(first, second)`";

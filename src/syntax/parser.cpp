@@ -6,8 +6,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 bool Parser::accept(std::string_view first, std::string_view second) {
   if (!at(first) || !at(second, 1)) return false;
   at_ += 2;

@@ -2,8 +2,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 namespace {
 
 constexpr std::string_view pattern_form =

@@ -2,8 +2,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 Node Parser::block() {
   const size_t start = at_;
   Nodes all;

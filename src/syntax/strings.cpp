@@ -9,8 +9,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 namespace {
 
 constexpr size_t npos = std::string_view::npos;

@@ -31,6 +31,8 @@ struct Token {
   uint32_t link = 0;  // The index of an `open`'s `close`, or of a literal's value.
 };
 
+using enum Token::Kind;
+
 struct Tokens {
   std::vector<Token> all;  // Brackets nest properly, and the last is `end_of_file`.
   std::vector<uint64_t> integers;

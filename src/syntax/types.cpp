@@ -3,8 +3,6 @@
 
 namespace lockstep::syntax {
 
-using enum Token::Kind;
-
 Node Parser::type() {
   const auto nested = nest();
   const size_t start = at_;
