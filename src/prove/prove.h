@@ -29,6 +29,8 @@ struct Obligation {
   Span span;
   std::string words;  // Such as "`left - 1` fits in a `u8`".
   Result result = Result::undecided;
+  // It is proved only for stores on which the proved `always` properties hold.
+  bool rests_on_properties = false;
   std::optional<Candidate> candidate;  // When doubted.
   std::string advice;                  // Unless proved: what would prove it.
 };

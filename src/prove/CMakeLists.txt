@@ -1,0 +1,2 @@
+lockstep_module(prove lockstep_program)
+target_link_libraries(lockstep_prove PRIVATE nettle)

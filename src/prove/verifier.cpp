@@ -1,0 +1,267 @@
+#include "prove/verifier.h"
+
+#include <algorithm>
+
+#include "prove/candidate.h"
+#include "prove/inference.h"
+#include "prove/wording.h"
+
+namespace lockstep::proving {
+namespace {
+
+using Result = Obligation::Result;
+
+constexpr uint64_t property_budget = 200'000;
+constexpr size_t most_questions_at_first = 32;
+
+bool overlap(const std::set<ir::SlotId>& left, const std::set<ir::SlotId>& right) {
+  return std::ranges::any_of(left, [&](ir::SlotId slot) { return right.contains(slot); });
+}
+
+bool is_always(const ir::Property& property) { return property.kind == ir::Property::Kind::always; }
+
+}  // namespace
+
+Verifier::Verifier(const Survey& survey, const Sources& sources,
+                   const std::map<uint32_t, SlotUse>& uses, ir::FunctionId function, Solver solver)
+    : survey_(survey),
+      program_(survey.program),
+      sources_(sources),
+      id_(function),
+      function_(program_.functions[function]),
+      solver_(std::move(solver)) {
+  const bool is_outside = function_.cell && program_.cells[*function_.cell].outside;
+  owes_checks_ = !is_outside && function_.kind != ir::Function::Kind::predicate;
+  SlotUse use = survey.slots_of(function);
+  for (const auto& [index, read] : uses) {
+    const ir::Property& property = program_.properties[index];
+    if (function_.kind != ir::Function::Kind::handler) {
+      if (property.function == function) goals_.insert(index);
+    } else if (overlap(read.used, use.written) || !is_always(property)) {
+      goals_.insert(index);
+      use.used.insert(read.used.begin(), read.used.end());
+    } else if (!is_outside) {
+      untouched_.insert(index);
+    }
+  }
+  for (const auto& [index, read] : uses) {
+    if (function_.kind == ir::Function::Kind::handler && is_always(program_.properties[index]) &&
+        overlap(read.used, use.used)) {
+      relevant_.insert(index);
+    }
+  }
+}
+
+std::unique_ptr<Verifier::Encoding> Verifier::encode(std::optional<int> turns) {
+  auto made = std::unique_ptr<Encoding>(new Encoding{Executor(survey_, turns)});
+  Executor& executor = made->executor;
+  if (function_.kind == ir::Function::Kind::predicate) {
+    executor.begin_empty();
+  } else {
+    executor.enter(id_);
+  }
+  made->is_exact = executor.approximations == 0;
+  for (const uint32_t index : goals_) {
+    executor.set_budget(property_budget);
+    within_budget([&] { made->breaches.emplace(index, executor.breach_of(program_.properties[index].function)); });
+  }
+  executor.set_budget(property_budget);
+  for (const uint32_t index : relevant_) {
+    made->hypotheses[index] = &executor.hypothesis_of(program_.properties[index].function);
+  }
+  return made;
+}
+
+Verifier::Encoding* Verifier::encoding(std::optional<int> turns) {
+  const auto [found, added] = encodings_.try_emplace(turns);
+  std::unique_ptr<Encoding>& made = found->second;
+  if (added) within_budget([&] { made = encode(turns); });
+  return made.get();
+}
+
+std::optional<Term> Verifier::goal_of(Encoding& encoding, const Obligation& obligation,
+                                      Properties given) {
+  Executor& executor = encoding.executor;
+  if (obligation.property && !encoding.breaches.contains(*obligation.property)) return std::nullopt;
+  Term goal = obligation.check ? executor.visits[*obligation.check].failing
+                               : encoding.breaches[*obligation.property].term;
+  if (goal == Term::no) return goal;
+  if (obligation.property) given.insert(*obligation.property);
+  if (!encoding.knowledge) {
+    const Term facts = *(encoding.knowledge = executor.facts());
+    within_budget([&] { encoding.knowledge = executor.both(facts, inferred_invariants(executor, solver_)); });
+  }
+  executor.set_budget(property_budget + encoding.hypotheses.size());
+  goal = executor.both(goal, *encoding.knowledge);
+  for (const auto& [index, hypothesis] : encoding.hypotheses) {
+    if (given.contains(index)) goal = executor.both(goal, *hypothesis);
+  }
+  return goal;
+}
+
+Obligation Verifier::obligation_for(uint32_t property) const {
+  const bool is_base = function_.kind == ir::Function::Kind::predicate;
+  return {.function = id_,
+          .property = property,
+          .span = is_base ? program_.properties[property].span : function_.span,
+          .words = claim_of(program_.properties[property], is_base)};
+}
+
+Obligation Verifier::obligation_for(ir::CheckId check) const {
+  return {.function = id_,
+          .check = check,
+          .span = program_.checks[check].span,
+          .words = claim_of(program_.checks[check])};
+}
+
+Properties Verifier::doubts(const Properties& kept) {
+  Properties doubted;
+  for (const uint32_t index : goals_) {
+    if (!kept.contains(index)) continue;
+    const auto goal = encoding() != nullptr ? goal_of(*encoding(), obligation_for(index), kept) : std::nullopt;
+    if (!goal || !solver_.decide(encoding()->executor, *goal).is_impossible()) doubted.insert(index);
+  }
+  return doubted;
+}
+
+// Most checks follow from their path alone. In a long function they are tried many at a time, since
+// each question repeats the path.
+void Verifier::settle_easily(std::span<Obligation> obligations, Proofs& proofs) {
+  Executor& executor = encoding()->executor;
+  executor.set_budget(property_budget + obligations.size());
+  Term one_fails = Term::no;
+  for (const Obligation& each : obligations) {
+    one_fails = executor.either(one_fails, executor.visits[*each.check].failing);
+  }
+  const size_t misses = solver_.misses;
+  if (solver_.ask(executor, one_fails, {}, Theory::integers).is_impossible()) {
+    for (Obligation& each : obligations) each.result = Result::proved;
+    if (misses == solver_.misses) proofs.reused += obligations.size();
+  } else if (obligations.size() > 1) {
+    settle_easily(obligations.first(obligations.size() / 2), proofs);
+    settle_easily(obligations.subspan(obligations.size() / 2), proofs);
+  }
+}
+
+bool Verifier::add_candidate(Encoding* encoding, Obligation& obligation, const Properties& proved) {
+  const auto goal = encoding != nullptr ? goal_of(*encoding, obligation, proved) : std::nullopt;
+  if (!goal) return false;
+  Sought sought{id_, *goal};
+  if (obligation.property) {
+    const ir::FunctionId predicate = program_.properties[*obligation.property].function;
+    sought.property_parameters = program_.functions[predicate].parameters;
+    sought.property_arguments = encoding->breaches[*obligation.property].arguments;
+  }
+  within_budget([&] { obligation.candidate = find_candidate(survey_, encoding->executor, solver_, sought); });
+  return obligation.candidate.has_value();
+}
+
+void Verifier::settle(Obligation& obligation, const Properties& proved) {
+  Encoding* const whole = encoding();
+  const auto goal = whole != nullptr ? goal_of(*whole, obligation, proved) : std::nullopt;
+  if (!goal) {
+    obligation.advice = advice_for_size(function_);
+    return;
+  }
+  Executor& executor = whole->executor;
+  const Answer answer = solver_.decide(executor, *goal);
+  if (answer.is_impossible()) {
+    obligation.result = Result::proved;
+    const Term alone = obligation.check ? *goal_of(*whole, obligation, {}) : *goal;
+    obligation.rests_on_properties =
+        alone != *goal && !solver_.ask(executor, alone, {}, Theory::integers).is_impossible();
+    return;
+  }
+  bool is_real = whole->is_exact && answer.is_possible() && add_candidate(whole, obligation, proved);
+  for (const int turns : {3, 20}) {
+    if (!is_real && !whole->is_exact) is_real = add_candidate(encoding(turns), obligation, proved);
+  }
+  if (!whole->is_exact && !is_real && answer.is_possible()) add_candidate(whole, obligation, proved);
+  if (obligation.candidate) obligation.result = Result::doubted;
+  const Value causes = obligation.check ? executor.visits[*obligation.check].conditions : Value();
+  obligation.advice =
+      answer.is_possible() || is_real
+          ? advice_for({program_, sources_, executor, obligation, causes, *goal, is_real})
+          : advice_for_limit(traits_of(executor, executor.cone({*goal})));
+}
+
+void Verifier::check_admitted(Executor& executor, Proofs& proofs) {
+  if (executor.admitted.empty()) return;
+  const Term facts = executor.facts();
+  const auto is_unmet = [&](const std::pair<ir::CheckId, Term>& each) {
+    return solver_.ask(executor, executor.both(each.second, facts), {}, Theory::integers).is_impossible();
+  };
+  if (!is_unmet(executor.admitted.back())) return;
+  const auto first = std::find_if(executor.admitted.begin(), executor.admitted.end() - 1, is_unmet);
+  proofs.contradictions.push_back(first->first);
+}
+
+void Verifier::find_contradictions(const std::set<ir::CheckId>& own, Proofs& proofs) {
+  for (uint32_t index = 0; index < function_.states.size(); ++index) {
+    if (function_.states[index].preconditions.empty()) continue;
+    Executor executor(survey_, std::nullopt);
+    executor.enter_state(id_, index);
+    check_admitted(executor, proofs);
+  }
+  if (!function_.preconditions.empty() && encoding() != nullptr) {
+    check_admitted(encoding()->executor, proofs);
+  }
+  for (const ir::CheckId check : own) {
+    if (program_.checks[check].kind != ir::Check::Kind::assumption || encoding() == nullptr) continue;
+    Executor& executor = encoding()->executor;
+    if (!solver_.ask(executor, executor.visits[check].passing, {}, Theory::integers).is_impossible()) continue;
+    const auto arrives = goal_of(*encoding(), obligation_for(check), {});
+    if (solver_.decide(executor, *arrives).is_possible()) proofs.contradictions.push_back(check);
+  }
+}
+
+// Its own come first.
+std::vector<Obligation> Verifier::checks_to_settle(const std::set<ir::CheckId>& own) {
+  std::vector<Obligation> all;
+  for (const ir::CheckId check : own) {
+    if (survey_.is_owed(check, id_)) all.push_back(obligation_for(check));
+  }
+  const bool may_borrow = function_.kind == ir::Function::Kind::machine ||
+                          (function_.kind == ir::Function::Kind::function && has_contract(function_));
+  if (!may_borrow || survey_[id_].callees.empty() || encoding() == nullptr) return all;
+  for (const auto& [check, seen] : encoding()->executor.visits) {
+    if (!own.contains(check) && survey_.is_owed(check, id_)) all.push_back(obligation_for(check));
+  }
+  return all;
+}
+
+Proofs Verifier::finish(const Properties& proved) {
+  Proofs proofs;
+  std::vector<Obligation>& all = proofs.obligations;
+  std::set<ir::CheckId> own;
+  if (owes_checks_) all = checks_to_settle(own = survey_.checks_of(id_));
+  if (!all.empty() && encoding() != nullptr) {
+    const auto is_trivial = [&](const Obligation& each) {
+      return encoding()->executor.visits[*each.check].failing == Term::no;
+    };
+    std::span<Obligation> open = std::ranges::stable_partition(all, is_trivial);
+    for (Obligation& each : std::span(all).first(all.size() - open.size())) each.result = Result::proved;
+    const size_t batch = 1 + open.size() / most_questions_at_first;
+    for (; !open.empty(); open = open.subspan(std::min(batch, open.size()))) {
+      settle_easily(open.first(std::min(batch, open.size())), proofs);
+    }
+  }
+  for (const uint32_t index : goals_) all.push_back(obligation_for(index));
+  for (Obligation& obligation : all) {
+    if (obligation.result == Result::proved) continue;
+    const auto [hits, misses] = std::pair(solver_.hits, solver_.misses);
+    settle(obligation, proved);
+    if (solver_.hits != hits && solver_.misses == misses) ++proofs.reused;
+  }
+  for (const uint32_t index : untouched_) all.emplace_back(obligation_for(index)).result = Result::proved;
+  const auto is_own = [&](const Obligation& each) { return !each.check || own.contains(*each.check); };
+  const auto others = std::ranges::stable_partition(all, is_own);
+  borrowed.assign(others.begin(), others.end());
+  all.erase(others.begin(), others.end());
+  if (owes_checks_) within_budget([&] { find_contradictions(own, proofs); });
+  solver_.save();
+  encodings_.clear();
+  return proofs;
+}
+
+}  // namespace lockstep::proving
