@@ -70,6 +70,7 @@ void Options::override_with(const Options& other) {
   take_if_said(fairness, other.fairness);
   for (const auto& [name, value] : other.settings) settings[name] = value;
   if (!other.properties.empty()) properties = other.properties;
+  if (!other.prefix.empty()) prefix = other.prefix;
 }
 
 std::string_view name_of(Network network) { return networks.at(static_cast<size_t>(network)); }

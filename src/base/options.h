@@ -29,6 +29,7 @@ struct Options {
   std::optional<Fairness> fairness;
   std::map<std::string, int64_t> settings;  // The model's own.
   std::vector<std::string> properties;      // Empty means all.
+  std::vector<std::string> prefix;          // Moves to make first, in the words of a trace.
 
   // The keys that `set` takes: "nodes", "network", "crash_keeps" and so on.
   static const std::vector<std::string>& keys();

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/loading.h"
 #include "cli/terminal.h"
+#include "hosted/link_text.h"
 #include "object/gate.h"
 
 namespace lockstep {
@@ -85,6 +86,8 @@ int run_gate(Arguments& arguments) {
   inputs.reserve(arguments.inputs.size());
   for (const std::string& input : arguments.inputs) inputs.push_back({input, input});
   const GateReport report = run_gate(inputs);
+  if (const std::string note = hosted::refusal_note(report.imports); !note.empty())
+    print(note + "\n");
   print(to_text(report));
   return report.exit_code();
 }

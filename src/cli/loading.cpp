@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/resources.h"
+#include "hosted/link_text.h"
 #include "object/gate.h"
 #include "search/verify.h"
 #include "trace/replay.h"
@@ -75,6 +76,7 @@ bool LoadedModel::passes_gate(const Build& build) {
   }
   impurities_ = gate.impurities;
   warnings_ = gate.not_inspected;
+  refusals_ = hosted::refusal_note(gate.imports);
   return impurities_.empty();
 }
 
@@ -119,6 +121,7 @@ Outcome LoadedModel::run(const std::function<Outcome()>& check) const {
   outcome.bug = options_.bug.value_or("");
   outcome.sanitized = options_.sanitize;
   outcome.impurities = impurities_;
+  if (!refusals_.empty()) outcome.notes.push_back(refusals_);
   outcome.object_sha256 = sha256_;
   outcome.build_seconds = build_seconds_;
   outcome.gate_seconds += gate_seconds_;

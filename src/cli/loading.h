@@ -45,6 +45,7 @@ class LoadedModel {
   std::optional<Target> target_;
   std::vector<GateFinding> impurities_;
   std::vector<std::string> warnings_;
+  std::string refusals_;
   BuildOptions options_;
   std::string sha256_;
   double build_seconds_ = 0;

@@ -81,14 +81,23 @@ void Caller::perform(const Call& call, Run& run) {
   if (!run.fault || run.fault->address != nullptr) {
     if (auto stray = check_memory()) run.fault = std::move(stray);
   }
+  if (call.guest != nullptr) call.guest->leave(side_, run);
 }
 
 void Caller::enter() {
   const Role& role = model_.role_of(call_->node);
+  // The sealed copy proves the call pure, and the other one has its lines measured.
+  const auto copy = [&](auto* code) { return side_ == Side::first ? model_.sealed(code) : code; };
   switch (call_->entry) {
-    case Entry::step: role.step(&context_, target_, &event_); break;
-    case Entry::apply: role.apply(&context_, target_, event_.data, event_.size); break;
-    case Entry::requests: model_.core.requests(&context_); break;
+    case Entry::step:
+      if (call_->guest != nullptr) {
+        call_->guest->enter(side_, context_, target_, event_);
+      } else {
+        role.step(&context_, target_, &event_);
+      }
+      break;
+    case Entry::apply: copy(role.apply)(&context_, target_, event_.data, event_.size); break;
+    case Entry::requests: copy(model_.core.requests)(&context_); break;
     case Entry::action: model_.actions[call_->action].next(&context_, target_); break;
     case Entry::init:
       if (model_.core.init != nullptr) model_.core.init(&context_, target_);
@@ -142,7 +151,7 @@ void Caller::count_bytes(uint64_t size) {
 
 void Caller::emit(const lockstep_effect* effect) {
   const uint32_t kind = effect->kind;
-  if (kind < LOCKSTEP_SEND || kind > LOCKSTEP_OFFER) {
+  if (kind < LOCKSTEP_SEND || kind > LOCKSTEP_OFFER + (call_->guest != nullptr ? 1U : 0U)) {
     misuse("emits an effect of unknown kind {}", kind);
   }
   if (call_->entry != (kind == LOCKSTEP_OFFER ? Entry::requests : Entry::step)) {

@@ -18,6 +18,20 @@ namespace lockstep {
 // Of the effects of a step, and of the successors of an action.
 inline constexpr size_t max_outputs = 65'536;
 
+struct Run;
+
+// Makes a step in the caller's place, as a hosted core needs.
+class Guest {
+ public:
+  // It is called under guard.
+  virtual void enter(Side side, lockstep_context& context, char* state,
+                     const lockstep_event& event) = 0;
+  virtual void leave(Side side, Run& run) = 0;
+
+ protected:
+  ~Guest() = default;
+};
+
 // Which of a core's functions to call, and on what.
 struct Call {
   enum class Entry : uint8_t { step, apply, requests, init, action };
@@ -29,6 +43,7 @@ struct Call {
   std::string_view map;
   lockstep_event event = {};  // Without its data, which is `input`.
   std::string_view input;     // For `apply`, the record.
+  Guest* guest = nullptr;
 };
 
 struct Emitted {

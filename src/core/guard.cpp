@@ -6,6 +6,7 @@
 #include <unwind.h>
 
 #include <atomic>
+#include <bit>
 #include <csetjmp>
 #include <exception>
 #include <new>
@@ -67,6 +68,16 @@ bool is_near_stack_pointer([[maybe_unused]] const void* address, [[maybe_unused]
 #endif
 }
 
+// A call of an address that holds no code leaves nothing to unwind from, so this undoes it.
+void return_from_bad_call([[maybe_unused]] const void* address, [[maybe_unused]] void* context) {
+#ifdef __x86_64__
+  greg_t* const registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+  if (registers[REG_RIP] != reinterpret_cast<greg_t>(address)) return;
+  registers[REG_RIP] = *std::bit_cast<const greg_t*>(registers[REG_RSP]) - 1;
+  registers[REG_RSP] += sizeof(greg_t);
+#endif
+}
+
 void on_signal(int signal, siginfo_t* info, void* context) {
   if (const TrapHandler first = trap_handler;
       signal == SIGTRAP && first != nullptr && first(context)) {
@@ -90,6 +101,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
     state.signal = signal;
     state.address = info->si_addr;
     state.near_stack = is_near_stack_pointer(info->si_addr, context);
+    if (signal == SIGSEGV) return_from_bad_call(info->si_addr, context);
     if (state.frame_count == 0) record_frames();
   }
   siglongjmp(state.escape, 1);

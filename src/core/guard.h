@@ -20,7 +20,9 @@ struct Fault {
     nondeterminism,  // Two runs differed, or bytes depend on more than the inputs.
     sanitizer,
     hang,
-    limit,  // It needs more than the checker, or the core itself, has room for.
+    impurity,  // A hosted core reached an import that is refused.
+    heap,      // It misused its heap.
+    limit,     // It needs more than the checker, or the core itself, has room for.
   };
 
   Kind kind = Kind::crash;

@@ -13,6 +13,10 @@
 namespace lockstep {
 namespace {
 
+constexpr std::array<lockstep_setting, 2> hosted_settings = {
+    {LOCKSTEP_SETTING(HostedSettings, allocation_failures, 0, 0, max_budget),
+     LOCKSTEP_SETTING(HostedSettings, random_outcomes, 2, 1, 65'536)}};
+
 void require(bool condition, std::string_view problem) {
   if (!condition) throw Error(std::string(problem));
 }
@@ -74,6 +78,7 @@ const char* missing_field(const lockstep_property& property) {
 Model::Model(const lockstep_model& descriptor, const Options& options)
     : descriptor(descriptor),
       core(core_of(descriptor)),
+      hosted(HostedObject::of(descriptor)),
       debug(&descriptor),
       name(core.name != nullptr ? core.name : "model") {
   read_shape();
@@ -94,6 +99,7 @@ TypeRef Model::type_of(const lockstep_type& type, const char* what) const {
 void Model::read_shape() {
   require((core.roles.count == 0) != (core.actions.count == 0),
           "a core must list either `roles` or `actions`");
+  require(hosted == nullptr || core.actions.count == 0, "a hosted core must list `roles`");
   for (const auto& action : named_items_of<lockstep_action>(core.actions, "actions")) {
     require(action.next != nullptr, fmt::format("action `{}` has no `next` function", action.name));
     require(action.fairness <= LOCKSTEP_FAULT && action.details <= 4,
@@ -143,11 +149,23 @@ void Model::read_properties() {
     properties.push_back({property, property.history.size == 0
                                         ? nullptr
                                         : debug.type_of(property.history, &descriptor)});
+    Property& own = properties.back();
+    const auto seal = [&](auto*&... fields) { ((fields = sealed(fields)), ...); };
+    seal(own.holds, own.premise, own.allows, own.subjects, own.observe, own.sequential);
   }
 }
 
 void Model::fill_settings(const Options& options) {
-  const auto declared = named_items_of<lockstep_setting>(core.settings, "settings");
+  const auto own = named_items_of<lockstep_setting>(core.settings, "settings");
+  std::vector<lockstep_setting> declared(own.begin(), own.end());
+  if (hosted != nullptr) {
+    for (lockstep_setting setting : hosted_settings) {
+      setting.offset += HostedSettings::offset;
+      declared.push_back(setting);
+    }
+    named_items_of<lockstep_setting>(
+        {declared.data(), static_cast<uint32_t>(declared.size()), sizeof declared[0]}, "settings");
+  }
   std::vector<std::string> names;
   for (const auto& setting : declared) names.emplace_back(setting.name);
   for (const auto& [given, value] : options.settings) {
@@ -178,7 +196,7 @@ uint32_t Model::ask_role(uint32_t node) const {
   auto index = std::min<uint32_t>(node, roles.size() - 1);
   if (has_nodes() && core.role_of != nullptr) {
     const lockstep_context asking = context(nullptr, node);
-    if (const auto fault = guarded([&] { index = core.role_of(&asking); })) {
+    if (const auto fault = guarded([&] { index = sealed(core.role_of)(&asking); })) {
       throw Error("`role_of` " + describe(*fault));
     }
   }
@@ -187,7 +205,13 @@ uint32_t Model::ask_role(uint32_t node) const {
   return index;
 }
 
-std::string Model::describe(const Fault& fault) const {
+Fault Model::explained(Fault fault) const {
+  if (hosted != nullptr) hosted->explain(fault);
+  return fault;
+}
+
+std::string Model::describe(const Fault& raw) const {
+  const Fault fault = explained(raw);
   // Where a loop happens to be when its time is up differs from run to run.
   if (fault.kind == Fault::Kind::hang) return fault.what;
   for (const void* frame : fault.frames) {

@@ -2,6 +2,7 @@
 
 #include <lockstep/model.h>
 
+#include <bit>
 #include <map>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "base/options.h"
 #include "base/pages.h"
 #include "core/guard.h"
+#include "core/hosted_object.h"
 #include "object/debug_info.h"
 #include "schema/type.h"
 
@@ -46,11 +48,22 @@ class Model {
   // Asks the core, where `role_index` remembers.
   uint32_t ask_role(uint32_t node) const;
 
+  // The same code or constant where no global variable can be reached.
+  template <class T>
+  T* sealed(T* address) const {
+    if (hosted == nullptr || address == nullptr) return address;
+    return std::bit_cast<T*>(std::bit_cast<uintptr_t>(address) + hosted->seal_offset);
+  }
+
+  // With all that the model knows of the address at which it happened.
+  Fault explained(Fault fault) const;
+
   // The fault's words, and where in the user's source it happened.
-  std::string describe(const Fault& fault) const;
+  std::string describe(const Fault& raw) const;
 
   const lockstep_model& descriptor;
   lockstep_core core;
+  const HostedObject* hosted;  // Null for a pure core.
   DebugInfo debug;
   std::string name;
   uint32_t nodes = 1;

@@ -9,13 +9,6 @@
 namespace lockstep {
 namespace {
 
-Fault differs(std::string_view what) {
-  return {Fault::Kind::nondeterminism,
-          fmt::format("is not deterministic: {} differs between two runs on the same input. Look "
-                      "for an uninitialised variable, a stored address or a read out of bounds",
-                      what)};
-}
-
 std::optional<Fault> compare_effects(const Model& model, const Role& role, const Emitted& first,
                                      const Emitted& second) {
   if (first.kind != second.kind) return differs("the kind of an effect");
@@ -25,6 +18,7 @@ std::optional<Fault> compare_effects(const Model& model, const Role& role, const
       fault = compare_bytes(model.message_type, "a message", first.data, second.data);
       break;
     case LOCKSTEP_PERSIST:
+    case LOCKSTEP_WRITE_NOW:
       fault = compare_bytes(role.record_type, "a record", first.data, second.data);
       break;
     case LOCKSTEP_REPLY:
@@ -71,6 +65,13 @@ bool advance(std::vector<uint32_t>& choices, const std::vector<uint32_t>& outcom
 }
 
 }  // namespace
+
+Fault differs(std::string_view what) {
+  return {Fault::Kind::nondeterminism,
+          fmt::format("is not deterministic: {} differs between two runs on the same input. Look "
+                      "for an uninitialised variable, a stored address or a read out of bounds",
+                      what)};
+}
 
 std::optional<Fault> compare_bytes(const TypeRef& type, std::string_view what,
                                    std::string_view first, std::string_view second) {

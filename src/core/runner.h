@@ -33,6 +33,9 @@ class Runner {
   Stopwatch watch_;
 };
 
+// For when `what` is not the same in two runs.
+Fault differs(std::string_view what);
+
 // How the results of two runs betray that they are not a function of the inputs, if they do.
 std::optional<Fault> compare_bytes(const TypeRef& type, std::string_view what,
                                    std::string_view first, std::string_view second);

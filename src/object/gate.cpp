@@ -52,13 +52,16 @@ class Gate {
       if (judges_all) walk_.add_whole_member(member);
     }
     for (const Definition& model : objects_.models()) walk_.add_root(model);
+    if (objects_.is_hosted()) walk_.add_root(objects_.definitions("lockstep_hosted").front());
     walk_.run();
     // Once linked, an address folded from `counts[i - 900]` no longer tells its section.
     for (const uint32_t member : linked) {
+      if (objects_.is_hosted()) break;
       if (judges_all || objects_.elf(member).is_shared) judge_all_variables(member);
     }
     findings_.write_to(report_);
     report_.functions = walk_.functions();
+    report_.imports = std::move(walk_.imports);
   }
 
  private:
@@ -67,8 +70,12 @@ class Gate {
     if (auto complaint = about_instrumentation(object)) {
       findings_.condemn(member, *std::move(complaint));
     }
-    for (const Location hook : walk_.startup(member).hooks) {
-      findings_.blame({member, hook}, about_load_hook());
+    if (objects_.is_hosted()) {
+      walk_.add_load_hooks(member);
+    } else {
+      for (const Location hook : walk_.startup(member).hooks) {
+        findings_.blame({member, hook}, about_load_hook());
+      }
     }
     for (const Symbol& symbol : object.symbols) {
       if (symbol.type != STT_GNU_IFUNC || symbol.home != Symbol::Home::section) continue;

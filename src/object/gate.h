@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct GateReport {
   std::vector<GateFinding> uninspectable;
   std::vector<std::string> not_inspected;  // Checks that this architecture does not get.
   uint64_t functions = 0;                  // How many were judged.
+  // Of a hosted model: those that it can reach, which its link captures or refuses.
+  std::set<std::string> imports;
 
   // 1 if anything is impure, else 2 if anything cannot be inspected, else 0.
   int exit_code() const;

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <unordered_set>
 
+#include "object/dwarf.h"
 #include "object/word_list.h"
 
 namespace lockstep {
@@ -112,6 +114,25 @@ bool is_harmless_import(std::string_view name, std::string_view user) {
       name.starts_with("_ZdlPv") && user.substr(0, user.find('.')).ends_with("D0Ev");
   return is_type_information || is_idle_delete || is_throw_helper(name) ||
          harmless.contains(std::string(name));
+}
+
+std::string refusal_of(std::string_view name) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 4> reasons = {{
+      {"pthread_* thrd_* cnd_* sem_* clone fork _ZNSt6thread* _ZNSt18condition_variable*",
+       "is for threads; a step runs alone"},
+      {"socket socketpair connect bind listen accept* send* recv* getaddrinfo poll select epoll_*",
+       "is for real sockets; send with `lockstep_send`"},
+      {"open* __open* creat* fopen* fread fgets fclose read pread* write* pwrite* fsync fdatasync "
+       "close stat* fstat* unlink rename mkdir _ZNSt13basic_filebuf*",
+       "is for real files; write with `lockstep_persist` or `lockstep_write_now`"},
+      {"sleep usleep nanosleep", "waits in real time; arm a timer"},
+  }};
+  const auto* const reason = std::ranges::find_if(
+      reasons, [&](const auto& entry) { return is_listed(name, entry.first); });
+  return fmt::format("reaches `{}`, which {}", demangled(name),
+                     reason != reasons.end()
+                         ? reason->second
+                         : "Lockstep does not control; link its library, or define it yourself");
 }
 
 bool is_startup_import(std::string_view name) {

@@ -42,6 +42,12 @@ class ObjectSet {
   // The `lockstep_model_*` symbols. If there are none, every member counts as linked.
   const std::vector<Definition>& models() const { return models_; }
 
+  // Whether they are a hosted model, whose variables and imports Lockstep's link takes over.
+  bool is_hosted() const {
+    const std::vector<Definition>& found = definitions("lockstep_hosted");
+    return !found.empty() && !elf(found.front().member).is_shared;
+  }
+
   // Every definition in a linked member: which weak or inline copy wins is the linker's choice.
   const std::vector<Definition>& definitions(std::string_view name) const;
 

@@ -37,7 +37,10 @@ Walk::MemberState::MemberState(const ElfObject& object)
       instruction_starts(object.sections.size()) {}
 
 Walk::Walk(const ObjectSet& objects, Findings& findings)
-    : objects_(objects), findings_(findings), states_(objects.members().size()) {}
+    : objects_(objects),
+      findings_(findings),
+      is_hosted_(objects.is_hosted()),
+      states_(objects.members().size()) {}
 
 Walk::MemberState& Walk::state(uint32_t member) {
   if (!states_[member]) states_[member] = std::make_unique<MemberState>(objects_.elf(member));
@@ -65,6 +68,13 @@ void Walk::add_whole_member(uint32_t member) {
     if (use == Use::constant || use == Use::unloaded) {
       findings_.blame_object(member, about_opaque_code("has a function outside its code sections"));
     }
+  }
+}
+
+void Walk::add_load_hooks(uint32_t member) {
+  const std::vector<Section>& sections = objects_.elf(member).sections;
+  for (uint32_t section = 0; section < sections.size(); ++section) {
+    if (sections[section].use == Use::load_hooks) reach_constants(member, section);
   }
 }
 
@@ -101,7 +111,9 @@ void Walk::follow_name(const Spot& from, std::string_view name, int64_t addend, 
   const std::vector<Definition>& definitions = objects_.definitions(name);
   if (definitions.empty()) {
     const Symbol* const user = objects_.elf(from.member).symbol_covering(from.location);
-    if (!is_harmless_import(name, user != nullptr ? user->name : "")) {
+    if (is_hosted_) {
+      imports.emplace(name);
+    } else if (!is_harmless_import(name, user != nullptr ? user->name : "")) {
       findings_.blame(from, about_import(name, objects_.is_whole()));
     }
     return;
@@ -130,6 +142,10 @@ bool Walk::follow_definition(const Spot& from, const Definition& to, int64_t add
                                      ? &objects_.elf(to.member).sections[symbol.location.section]
                                      : nullptr;
   const bool is_named = symbol.type != STT_SECTION;
+  if (is_hosted_ && (section == nullptr || section->use == Use::writable)) {
+    if (section != nullptr) reach_constants(to.member, symbol.location.section);
+    return true;
+  }
   if (section == nullptr || (is_named && is_variable(*section))) {
     blame_variable(from, &symbol, section);
     return false;

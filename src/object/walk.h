@@ -23,10 +23,13 @@ class Walk {
 
   void add_root(const Definition& definition);
   void add_whole_member(uint32_t member);
+  void add_load_hooks(uint32_t member);
   void run();
 
   const Startup& startup(uint32_t member) { return state(member).startup; }
   uint64_t functions() const { return functions_; }
+
+  std::set<std::string> imports;  // Of a hosted model.
 
   // Whether a use of the variable, or of any in the section, has been reported.
   bool has_blamed(const Symbol& variable) const { return blamed_names_.contains(variable.name); }
@@ -82,6 +85,7 @@ class Walk {
 
   const ObjectSet& objects_;
   Findings& findings_;
+  bool is_hosted_;
   std::vector<std::unique_ptr<MemberState>> states_;
   std::vector<std::pair<uint32_t, const Piece*>> pending_code_;
   std::vector<std::pair<uint32_t, uint32_t>> pending_constants_;

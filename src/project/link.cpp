@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "hosted/link_text.h"
 #include "project/facts.h"
 #include "project/symbols.h"
 #include "project/toolchain.h"
@@ -43,6 +44,29 @@ std::string explain_failure(const Finished& finished, const std::vector<Build::O
   return text;
 }
 
+// Writes what a hosted model is linked with into the command's folder, and names it.
+void add_hosting(Command& command, Symbols symbols, const Compiler& cpp) {
+#ifndef __x86_64__
+  throw Error("hosted cores need x86-64");
+#endif
+  if (std::ranges::any_of(symbols.undefined, hosted::is_string_code)) {
+    const std::string code = "string-inst.o";
+    const Finished finished = run_process(
+        {.words = {"ar", "x", cpp.library_file("stdc++"), code}, .folder = command.folder});
+    if (finished.exit_code != 0)
+      throw Error(failure_text("find the code of std::string", finished));
+    add_symbols(command.folder / code, code, symbols);
+    command.words.push_back(code);
+  }
+  std::erase_if(symbols.undefined,
+                [&](const auto& name) { return symbols.defined.contains(name); });
+  write_file(command.folder / "imports.s", hosted::stub_text(symbols.undefined));
+  write_file(command.folder / "hosted.ld", hosted::script_text());
+  command.words.insert(command.words.end(),
+                       {"imports.s", "-u", hosted::hosting_symbol, "-nostartfiles", "-T",
+                        "hosted.ld", "-Wl,-z,now,-z,relro"});
+}
+
 struct Linked {
   std::string library;  // A file of the cache.
   std::string warnings;
@@ -63,7 +87,8 @@ Linked link_objects(const std::vector<Build::Object>& objects, bool sanitize, co
   const Compiler c(FileKind::c);
   const Compiler cpp(FileKind::cpp);
   Fields key = arguments;
-  for (const Fields& part : {c.identity(), cpp.identity(), Fields{stamp_of(runtime)}}) {
+  for (const Fields& part :
+       {c.identity(), cpp.identity(), Fields{stamp_of(runtime), hosted::link_version()}}) {
     key.insert(key.end(), part.begin(), part.end());
   }
   if (const auto record = cache.find_record(key); record && cache.has_file(record->at(0))) {
@@ -79,6 +104,7 @@ Linked link_objects(const std::vector<Build::Object>& objects, bool sanitize, co
   for (const std::string& name : symbols.defined) {
     if (name.starts_with(model_prefix)) command.words.insert(command.words.end(), {"-u", name});
   }
+  if (symbols.defined.contains(hosted::hosting_symbol)) add_hosting(command, symbols, cpp);
   command.words.insert(command.words.end(), arguments.begin(), arguments.end());
   command.words.insert(command.words.end(), {"-o", "model.so"});
   const Finished finished = run_process(command);

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "project/inputs.h"
+#include "project/toolchain.h"
 
 namespace lockstep {
 namespace {
@@ -230,6 +231,12 @@ void read_entry(const std::string& key, const toml::node& value, Project& projec
   if (key == "sources") {
     for_each_text(key, value, [&](const std::string& name) { add_source(project, name); });
     if (project.files.empty()) throw Error("`sources` is empty; name at least one file");
+  } else if (key == "libraries") {
+    for_each_text(key, value, [&](const std::string& name) {
+      add_file(project, Compiler(FileKind::c).library_file(name));
+    });
+  } else if (key == "prefix") {
+    project.options.prefix = texts_of(key, value);
   } else if (key == "flags") {
     for_each_text(key, value, [&](const std::string& flag) {
       check_flag(flag);
@@ -248,8 +255,8 @@ void read_entry(const std::string& key, const toml::node& value, Project& projec
   } else if (key == "verify") {
     read_brief(value, project.brief);
   } else {
-    unknown_key(key,
-                {"sources", "flags", "properties", "environment", "settings", "bugs", "verify"});
+    unknown_key(key, {"sources", "libraries", "flags", "properties", "prefix", "environment",
+                      "settings", "bugs", "verify"});
   }
 }
 

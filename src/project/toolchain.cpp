@@ -83,6 +83,20 @@ const std::vector<std::string>& Compiler::words() const {
   return words_;
 }
 
+std::filesystem::path Compiler::library_file(const std::string& name) const {
+  Command command = {.words = words()};
+  command.words.push_back(fmt::format("-print-file-name=lib{}.a", name));
+  const std::string output = run_process(command).output;
+  std::filesystem::path file = output.substr(0, output.find('\n'));
+  if (!file.has_parent_path()) {
+    throw Error(fmt::format(
+        "the compiler finds no `lib{0}.a`; install its package, such as lib{0}-dev, or add its "
+        "folder to LIBRARY_PATH",
+        name));
+  }
+  return file;
+}
+
 Fields Compiler::identity() const {
   Fields fields = words_;
   // Any word may be the real compiler, as in "ccache gcc".

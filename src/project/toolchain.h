@@ -18,6 +18,9 @@ class Compiler {
   // The program and any words that came with it. Throws an Error if it is not installed.
   const std::vector<std::string>& words() const;
 
+  // The path of libNAME.a among the system's libraries. Throws an Error if there is none.
+  std::filesystem::path library_file(const std::string& name) const;
+
   // Changes with the program, and with the environment variables that it reads.
   Fields identity() const;
 

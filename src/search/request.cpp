@@ -29,7 +29,7 @@ double parse_seconds(std::string_view text) {
 void Request::set(std::string_view key, std::string_view value) {
   const bool is_setting = key.starts_with(setting_prefix);
   const std::string_view name = is_setting ? key.substr(setting_prefix.size()) : key;
-  if (key != "property" && !keys_set.emplace(key).second) {
+  if (key != "property" && key != "prefix" && !keys_set.emplace(key).second) {
     throw Error(fmt::format("`{}` is given twice", name));
   }
   if (is_setting) {
@@ -37,6 +37,8 @@ void Request::set(std::string_view key, std::string_view value) {
         parse_integer(fmt::format("setting `{}`", name), value, INT64_MIN, INT64_MAX);
   } else if (key == "property") {
     options.properties.emplace_back(value);
+  } else if (key == "prefix") {
+    options.prefix.emplace_back(value);
   } else if (key == "workers") {
     workers = parse_integer(key, value, 1, Visited::max_workers);
   } else if (key == "memory") {
@@ -49,8 +51,8 @@ void Request::set(std::string_view key, std::string_view value) {
     options.set(key, value);
   } else {
     std::vector<std::string> known = Options::keys();
-    known.insert(known.end(),
-                 {"property", "settings.NAME", "workers", "memory", "time", "max_states"});
+    known.insert(known.end(), {"property", "prefix", "settings.NAME", "workers", "memory", "time",
+                               "max_states"});
     throw Error(unknown_name("option", key, known));
   }
 }

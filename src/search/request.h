@@ -35,8 +35,8 @@ struct Request {
   std::vector<std::string> warnings;  // From before the model was loaded.
   Tuning tuning;
 
-  // Takes a key of Options, or property, settings.NAME, workers, memory, time or max_states.
-  // Throws an Error for any other, for a bad value, and for a key that was set before.
+  // Takes a key of Options, or property, prefix, settings.NAME, workers, memory, time or
+  // max_states. Throws an Error for any other, for a bad value, and for a key that was set before.
   void set(std::string_view key, std::string_view value);
 
   std::set<std::string, std::less<>> keys_set;

@@ -17,13 +17,13 @@ Player play_without(Machine& machine, const std::vector<Move>& moves, size_t fir
     player.play(
         [&](ActionId id) {
           const Action& other = parts.actions[id];
-          return std::tie(other.kind, other.node, other.peer, other.number) ==
-                     std::tie(action.kind, action.node, action.peer, action.number) &&
+          return std::tie(other.kind, other.node, other.peer, other.number, other.inside) ==
+                     std::tie(action.kind, action.node, action.peer, action.number,
+                              action.inside) &&
                  (acts || other.body == action.body);
         },
         [&](const Move& move) {
-          return move.choices == wanted.choices && move.kept == wanted.kept &&
-                 (!acts || move.action == wanted.action);
+          return move.picks_as(wanted) && (!acts || move.action == wanted.action);
         });
   }
   return player;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "search/bookends.h"
 #include "search/engine.h"
 #include "search/shrink.h"
 #include "search/vacuity.h"
@@ -177,12 +178,10 @@ Outcome simulate_model(const lockstep_model& model, const Request& request, cons
     throw Error("no selected property is one that random walks can judge; liveness needs `verify`");
   }
 
-  const std::vector<Move> starts = Machine(system).starts();
-  evidence.failure = starts.back().failure;
-  if (evidence.failure) evidence.execution.moves = {starts.back()};
+  Bookends bookends(system, request.options, evidence, outcome);
   try {
     if (!evidence.failure) {
-      Engine engine(system, request, limits, starts);
+      Engine engine(system, request, limits, bookends.starts);
       outcome.workers = engine.workers();
       if (const auto walk = take_walks(engine, walks, outcome)) {
         outcome.walks = *walk + 1;
@@ -196,6 +195,8 @@ Outcome simulate_model(const lockstep_model& model, const Request& request, cons
     evidence.cut = "out of memory";
   }
   evidence.exhaustive = evidence.cut.empty();
+  limits.lift_deadline();
+  bookends.close(limits, evidence);
   for (size_t index = 0; index < system.properties.size(); ++index) {
     const auto reached = [&](const Check& check) {
       return check.property != index || *check.witnessed;

@@ -131,6 +131,7 @@ uint32_t Sites::make(uint32_t node, PartId local, PartId inbox, PartId budget) {
       const auto& after = budgets.after.at(static_cast<size_t>(spend));
       if (after) add_offers(tables_.offers(node, inbox, spend).items(), *after, false);
     }
+    if (machine_.system.writes_at_once) add_interruptions();
   }
 
   const size_t offset = used_;
@@ -147,6 +148,15 @@ void Sites::add_offers(std::span<const Offer> offers, PartId budget, bool progre
   for (const Offer& offer : offers) {
     if (site_.failure.urgent) return;
     add_reactions(tables_.reaction(machine_, offer.action, site_.local), offer, budget, progress);
+  }
+}
+
+void Sites::add_interruptions() {
+  for (const auto& [offer, budget] :
+       machine_.cached_rules.interruptions(site_.node, site_.local, site_.inbox, site_.budget)) {
+    if (site_.failure.urgent) return;
+    const CachedMove move = tables_.reaction(machine_, offer.action, site_.local);
+    if (move.sequel != nullptr) add_reactions(move, offer, budget, false);
   }
 }
 

@@ -97,6 +97,7 @@ class Sites {
   uint32_t* slot_of(const PartId* ids, uint32_t node) const;
   uint32_t make(uint32_t node, PartId local, PartId inbox, PartId budget);
   void add_offers(std::span<const Offer> offers, PartId budget, bool progress);
+  void add_interruptions();
   void add_requests(const Row<RequestOffer>& requests, uint64_t blocked);
   void add_reactions(CachedMove move, const Offer& offer, PartId budget, bool progress);
   void add_move(const CachedMove& move, const Offer& offer, PartId budget, bool progress);

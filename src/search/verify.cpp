@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "core/line_coverage.h"
 #include "search/action_expander.h"
+#include "search/bookends.h"
 #include "search/liveness.h"
 #include "search/shortest_path.h"
 #include "search/vacuity.h"
@@ -114,14 +115,12 @@ Outcome check_model(const lockstep_model& model, const Request& request) {
                      .warnings = request.warnings};
   Evidence evidence = {.strict = request.strict,
                        .standings = std::vector<Standing>(system.properties.size())};
-  const std::vector<Move> starts = Machine(system).starts();
-  if (starts.back().failure) {
-    evidence.failure = starts.back().failure;
-    evidence.execution.moves = {starts.back()};
-  } else {
-    Engine engine(system, request, limits, starts);
+  Bookends bookends(system, request.options, evidence, outcome);
+  if (!evidence.failure) {
+    Engine engine(system, request, limits, bookends.starts);
     search(engine, evidence, outcome);
   }
+  bookends.close(limits, evidence);
   if (coverage && evidence.exhaustive) {
     LinesReached lines = coverage->result();
     outcome.line_count = lines.total;
@@ -138,7 +137,7 @@ Outcome check_model(const lockstep_model& model, const Request& request) {
   }
   conclude(system, evidence, outcome);
   // What a finished search refutes is liveness, whose counterexamples are only short.
-  outcome.trace.shortest = !evidence.exhaustive;
+  outcome.trace.shortest = !evidence.exhaustive && request.options.prefix.empty();
   outcome.search_seconds = limits.seconds();
   return outcome;
 }

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/resources.h"
 #include "core/sanitizer.h"
-#include "search/verdict.h"
+#include "search/bookends.h"
 #include "world/describe.h"
 #include "world/fairness.h"
 
@@ -100,6 +100,7 @@ Outcome replay_trace(const lockstep_model& model, const SavedTrace& trace) {
       needs_graph(*system.properties.front())) {
     divergence = judge_liveness(machine, trace, evidence);
   }
+  confirm_on_real_heaps(system, evidence);
   evidence.exhaustive = played;
   if (!divergence.empty()) evidence.cut = divergence;
 

@@ -1,1 +1,1 @@
-lockstep_module(world lockstep_core lockstep_store)
+lockstep_module(world lockstep_hosted lockstep_store)

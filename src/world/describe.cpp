@@ -50,7 +50,7 @@ Value loose_value(std::string_view bytes) {
 
 void add_state(const System& system, uint32_t node, const Local& local, Value& value) {
   value.add("state", read(system, system.model.role_of(node).state_type, local.state));
-  if (local.map == Blob::empty) return;
+  if (local.map == Blob::empty || system.hosting) return;
   Value map;
   for (const auto& [key, bytes] : KeyValues::entries_of(system.parts[local.map])) {
     map.add(to_text(loose_value(key)), loose_value(bytes));
@@ -138,6 +138,13 @@ std::string crash_words(const System& system, const World& from, const Move& mov
 std::string action_words(const System& system, const World& from, const Move& move) {
   const Model& model = system.model;
   const Action& action = system.parts.actions[move.action];
+  if (action.inside != ActionId::none) {
+    return fmt::format("{}, and crashes after {}{}", action_words(system, from, {action.inside}),
+                       counted(move.cut, "effect"),
+                       move.kept.empty() ? ""
+                                         : fmt::format("; its disk keeps pending writes {}",
+                                                       fmt::join(move.kept, ", ")));
+  }
   const std::string node = node_words(system, action.node);
   const auto body = [&](const TypeRef& type) { return to_text(read(system, type, action.body)); };
   switch (action.kind) {
@@ -226,7 +233,9 @@ Value action_value(const System& system, ActionId id) {
     case ActionKind::retry:
       return value.add("index", Value::integer(action.number))
           .add("request", read(system, model.request_type, action.body));
-    case ActionKind::crash: return value;
+    case ActionKind::crash:
+      if (action.inside != ActionId::none) value.add("inside", action_value(system, action.inside));
+      return value;
     default:
       return value.add("from", Value::integer(action.peer))
           .add("message", read(system, model.message_type, action.body));
@@ -238,6 +247,7 @@ Value move_value(const System& system, const Move& move) {
   Value value = action_value(system, move.action);
   if (action.kind == ActionKind::act) value.add("arguments", arguments_value(system, action));
   if (action.kind == ActionKind::crash) value.add("kept", numbers(move.kept));
+  if (move.cut != 0) value.add("effects", Value::integer(move.cut));
   if (!move.choices.empty()) value.add("choices", numbers(move.choices));
   return value;
 }
@@ -252,7 +262,11 @@ std::string move_words(const System& system, const World& from, const Move& move
 std::vector<std::string> effect_words(const System& system, const Move& move) {
   const Model& model = system.model;
   const uint32_t node = system.parts.actions[move.action].node;
-  const auto dead = [&](const Effect& effect) { return (move.blocked >> effect.peer & 1) != 0; };
+  const auto dead = [&](const Effect& effect) {
+    const bool early = &effect < move.effects.data() + move.cut;
+    return ((early ? system.parts.actions[move.action].blocked : move.blocked) >> effect.peer &
+            1) != 0;
+  };
   std::vector<std::string> lines;
   for (size_t index = 0; index < move.effects.size(); ++index) {
     const Effect& effect = move.effects[index];
@@ -261,7 +275,8 @@ std::vector<std::string> effect_words(const System& system, const Move& move) {
       std::vector<uint32_t> peers = {effect.peer};
       for (; index + 1 < move.effects.size(); ++index) {
         const Effect& next = move.effects[index + 1];
-        if (next.kind != LOCKSTEP_SEND || next.data != effect.data || dead(next) != dead(effect)) {
+        if (next.kind != LOCKSTEP_SEND || next.data != effect.data || dead(next) != dead(effect) ||
+            index + 1 == move.cut) {
           break;
         }
         peers.push_back(next.peer);
@@ -271,12 +286,15 @@ std::vector<std::string> effect_words(const System& system, const Move& move) {
                                   dead(effect) ? ", into a broken connection" : ""));
     } else if (effect.kind == LOCKSTEP_PERSIST) {
       lines.push_back("starts writing " + data(model.role_of(node).record_type));
+    } else if (effect.kind == LOCKSTEP_WRITE_NOW) {
+      lines.push_back("writes " + data(model.role_of(node).record_type));
     } else if (effect.kind == LOCKSTEP_REPLY) {
       lines.push_back("replies " + data(model.reply_type));
     } else {
       lines.push_back(fmt::format("{} timer {}", effect.kind == LOCKSTEP_ARM ? "arms" : "cancels",
                                   to_text(timer_value(system, node, effect.timer))));
     }
+    if (index + 1 == move.cut) lines.emplace_back("crashes and restarts");
   }
   return lines;
 }

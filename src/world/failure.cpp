@@ -13,9 +13,9 @@ bool is_urgent(const Fault& fault) {
 }
 
 // First by Fault::Kind, and then those that no run of the core breaks.
-constexpr std::array<std::string_view, 8> built_in_properties = {
-    "no_crash",    "follows_abi", "determinism",    "memory_safety",
-    "termination", "purity",      "has_properties", "strict"};
+constexpr std::array<std::string_view, 10> built_in_properties = {
+    "no_crash", "follows_abi",   "determinism",    "memory_safety", "termination",
+    "purity",   "memory_safety", "has_properties", "strict",        "sound_merges"};
 
 }  // namespace
 
@@ -23,7 +23,8 @@ bool is_built_in_property(std::string_view name) {
   return std::ranges::count(built_in_properties, name) != 0;
 }
 
-Failure Failure::of_core(const Model& model, std::string_view who, const Fault& fault) {
+Failure Failure::of_core(const Model& model, std::string_view who, const Fault& raw) {
+  const Fault fault = model.explained(raw);
   std::string reason = fmt::format("{} {}", who, model.describe(fault));
   if (fault.kind == Fault::Kind::limit) return of_limit(std::move(reason));
   return {{Rank::Stage::core, static_cast<uint16_t>(fault.kind), is_urgent(fault)},

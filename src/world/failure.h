@@ -31,7 +31,7 @@ struct Failure {
   bool is_limit() const { return rank.stage == Rank::Stage::limit; }
 
   // `who` is the subject of the sentence, such as "node 2".
-  static Failure of_core(const Model& model, std::string_view who, const Fault& fault);
+  static Failure of_core(const Model& model, std::string_view who, const Fault& raw);
   static Failure of_property(const Model& model, Rank rank, std::string_view name,
                              const Fault& fault);
   static Failure of_limit(std::string reason) { return {{}, "limit", std::move(reason)}; }

@@ -11,7 +11,7 @@
 namespace lockstep {
 namespace {
 
-// Stored as a list of one.
+// Stored as a list: of one, or of two for a crash inside a step.
 struct Observation {
   StepInput input;  // In an actions model, `timer` is the action and `data` its arguments.
   Blob after = Blob::empty;
@@ -45,11 +45,27 @@ ObservationId record_observation(System& system, const Action& action, Blob befo
                {{.timer = action.number, .data = action.body, .state = before}, after});
 }
 
+ObservationId chain_observations(System& system, ObservationId first, ObservationId second) {
+  auto both = system.parts.copy<Observation>(static_cast<List>(first));
+  std::ranges::copy(system.parts.items<Observation>(static_cast<List>(second)),
+                    std::back_inserter(both));
+  return static_cast<ObservationId>(system.parts.list(both));
+}
+
 Observed Observers::observe(PartId history, ObservationId observation) {
-  if (observation == ObservationId::none) return {history};
+  Observed observed = {history};
+  if (observation == ObservationId::none) return observed;
+  const size_t count = system_.parts.items<Observation>(static_cast<List>(observation)).size();
+  for (size_t index = 0; index < count && !observed.failure; ++index) {
+    observed = observe_step(observed.history, observation, index);
+  }
+  return observed;
+}
+
+Observed Observers::observe_step(PartId history, ObservationId observation, size_t which) {
   Parts& parts = system_.parts;
   const auto& [input, after, effect_list] =
-      parts.items<Observation>(static_cast<List>(observation)).front();
+      parts.items<Observation>(static_cast<List>(observation))[which];
   const auto bytes = [&](Blob blob) {
     return lockstep_bytes{parts[blob].data(), parts[blob].size()};
   };

@@ -11,6 +11,7 @@ namespace lockstep {
 // What the selected properties can see of a step. `none` if that is nothing.
 ObservationId record_observation(System& system, const StepInput& input, const StepOutput& output);
 ObservationId record_observation(System& system, const Action& action, Blob before, Blob after);
+ObservationId chain_observations(System& system, ObservationId first, ObservationId second);
 
 struct Observed {
   PartId history = 0;
@@ -25,6 +26,7 @@ class Observers {
   Observed observe(PartId history, ObservationId observation);
 
  private:
+  Observed observe_step(PartId history, ObservationId observation, size_t which);
   std::optional<Failure> ask(uint16_t index, const lockstep_step& seen, Blob& history);
 
   System& system_;

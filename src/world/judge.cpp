@@ -78,7 +78,9 @@ lockstep_item WorldView::item(uint32_t part, uint32_t node, uint32_t index) cons
         if (request.node == node && index-- == 0) return item_of(parts[request.body], asked);
       }
       return {};
-    default: return map_item(local.map, part == LOCKSTEP_PART_KEYS, index);
+    default:
+      if (system_.hosting) return {};
+      return map_item(local.map, part == LOCKSTEP_PART_KEYS, index);
   }
 }
 

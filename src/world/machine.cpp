@@ -23,6 +23,7 @@ bool differ(const World& a, const World& b) {
 
 std::vector<Move> Machine::starts() {
   const ActionId start = system.parts.actions.add({ActionKind::start});
+  if (system.origin) return {{.action = start, .to = *system.origin}};
   if (!system.model.has_nodes()) {
     return call_shared(system.unstarted_world(), system.parts.actions[start]);
   }
@@ -81,6 +82,10 @@ std::vector<Opening> Machine::openings(const World& world) {
     }
   }
   for (const Spend spend : fault_spends) add_spending(spend);
+  for (uint32_t node = 0; system.writes_at_once && node < system.model.nodes; ++node) {
+    append(all, rules_.interruptions(node, world[local_field(node)], world[inbox_field(node)],
+                                     world[budget_field]));
+  }
   return all;
 }
 
@@ -105,7 +110,8 @@ std::vector<Move> Machine::take_node_action(const World& world, const Opening& o
                                          .blocked = offer.blocked,
                                          .duty = reaction.duty,
                                          .to = world,
-                                         .failure = std::move(reaction.failure)});
+                                         .failure = std::move(reaction.failure),
+                                         .cut = reaction.cut});
     if (reaction.step) {
       move.choices = reaction.step->choices;
       move.effects = reaction.step->effects;

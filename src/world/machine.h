@@ -10,12 +10,6 @@
 
 namespace lockstep {
 
-// A way for the environment to move, before anything is chosen.
-struct Opening {
-  Offer offer;
-  PartId budget = 0;  // What is left after it.
-};
-
 struct Move {
   ActionId action = ActionId::none;
   std::vector<uint32_t> choices;
@@ -26,6 +20,13 @@ struct Move {
   World to;
   // The move itself failed. After a fault of the core, `to` is the world that it left from.
   std::optional<Failure> failure;
+
+  uint32_t cut = 0;  // In a crash inside a step, how many of the effects came first.
+
+  // Whether the same was chosen.
+  bool picks_as(const Move& other) const {
+    return choices == other.choices && kept == other.kept && cut == other.cut;
+  }
 
   // Whether it reaches a world, if perhaps one that a property objects to.
   bool arrives() const { return !failure || failure->rank.stage == Rank::Stage::edge; }
@@ -47,13 +48,14 @@ bool differ(const World& a, const World& b);
 // order that depends only on content. Each worker has its own.
 class Machine {
  public:
-  explicit Machine(System& system)
+  // With `merges` off, the memories of hosted nodes stay as their steps leave them.
+  explicit Machine(System& system, bool merges = true)
       : system(system),
         runner(system.model),
         judge(system),
         observers(system),
         cached_rules(system, runner, true),
-        rules_(system, runner, false) {}
+        rules_(system, runner, false, merges) {}
 
   // The ways to start every node. They end with the first that fails, if one does.
   std::vector<Move> starts();

@@ -21,6 +21,12 @@ struct Offer {
   uint64_t blocked = 0;  // Peers to which the node would then write into a dead connection.
 };
 
+// A way for the environment to move, before anything is chosen.
+struct Opening {
+  Offer offer;
+  PartId budget = 0;  // What is left after it.
+};
+
 std::vector<Offer> inbox_offers(System& system, uint32_t node, PartId inbox, Spend spend);
 
 // Peers whose reset the node has yet to see.

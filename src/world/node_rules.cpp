@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "world/hosting.h"
+#include "world/step.h"
 
 namespace lockstep {
 namespace {
@@ -62,14 +64,31 @@ std::vector<Reaction> NodeRules::react(ActionId action_id, PartId local_id) {
   const Action& action = parts_.actions[action_id];
   Local local = parts_.local(action.node, local_id);
   std::vector<Reaction> reactions;
-  StepInput input = {.data = action.body};
+  StepInput input;
+  if (action.inside != ActionId::none) {
+    interrupt(action, local, reactions);
+  } else if (action.kind == ActionKind::crash) {
+    crash(action, local, reactions);
+  } else if (action.kind == ActionKind::lose || action.kind == ActionKind::cut) {
+    // The node does not notice yet.
+    carry_out(action, local, {local.state, local.map}, reactions.emplace_back());
+  } else if (auto failure = arrive(action, local, input)) {
+    reactions.push_back({.failure = std::move(failure)});
+  } else {
+    step(action, local, input, reactions);
+  }
+  return reactions;
+}
+
+std::optional<Failure> NodeRules::arrive(const Action& action, Local& local, StepInput& input) {
+  input = {.data = action.body};
   switch (action.kind) {
     case ActionKind::flush: {
       auto pending = parts_.copy<Blob>(local.pending);
       pending.erase(pending.begin());
       local.pending = parts_.list(pending);
       StepOutput applied = apply(action.node, local.disk, action.body);
-      if (applied.failure) return {{.failure = std::move(applied.failure)}};
+      if (applied.failure) return applied.failure;
       local.disk = applied.state;
       input.kind = LOCKSTEP_WRITTEN;
       break;
@@ -91,14 +110,12 @@ std::vector<Reaction> NodeRules::react(ActionId action_id, PartId local_id) {
       input.kind = LOCKSTEP_REQUEST;
       input.token = action.number + 1 + (action.attempt * system_.requests.size());
       break;
-    case ActionKind::start: input = {.kind = LOCKSTEP_START, .data = local.disk}; break;
-    case ActionKind::crash: crash(action, local, reactions); return reactions;
-    default:  // A loss or a cut, which the node does not notice yet.
-      carry_out(action, local, {local.state, local.map}, reactions.emplace_back());
-      return reactions;
+    default: input = {.kind = LOCKSTEP_START, .data = local.disk};
   }
-  step(action, local, input, reactions);
-  return reactions;
+  input.node = action.node;
+  input.state = local.state;
+  input.map = local.map;
+  return std::nullopt;
 }
 
 // Many choices of surviving writes leave the same disk. Folding in one write at a time, and keeping
@@ -136,16 +153,13 @@ void NodeRules::crash(const Action& action, const Local& before, std::vector<Rea
     if (seen.erase(disk) == 0) continue;
     const size_t first = reactions.size();
     step(action, {.state = zeroed, .disk = disk, .replies = before.replies},
-         {.kind = LOCKSTEP_START, .data = disk}, reactions);
+         {.node = action.node, .kind = LOCKSTEP_START, .data = disk, .state = zeroed}, reactions);
     for (Reaction& reaction : std::span(reactions).subspan(first)) reaction.kept = kept;
   }
 }
 
-void NodeRules::step(const Action& action, const Local& before, StepInput input,
+void NodeRules::step(const Action& action, const Local& before, const StepInput& input,
                      std::vector<Reaction>& reactions) {
-  input.node = action.node;
-  input.state = before.state;
-  input.map = before.map;
   const StepOutputs outputs = call(input);
   for (const StepOutput& output : *outputs) {
     Reaction& reaction = reactions.emplace_back();
@@ -157,8 +171,8 @@ void NodeRules::step(const Action& action, const Local& before, StepInput input,
   }
 }
 
-void NodeRules::carry_out(const Action& action, Local local, const StepOutput& output,
-                          Reaction& reaction) {
+Local NodeRules::carry_out(const Action& action, Local local, const StepOutput& output,
+                           Reaction& reaction) {
   const uint32_t node = action.node;
   ListEditor<Blob> pending(parts_, local.pending);
   ListEditor<uint32_t> timers(parts_, local.timers);
@@ -177,6 +191,10 @@ void NodeRules::carry_out(const Action& action, Local local, const StepOutput& o
       sends.emplace_back(effect.peer, effect.data);
     } else if (effect.kind == LOCKSTEP_PERSIST) {
       pending.edit().push_back(effect.data);
+    } else if (effect.kind == LOCKSTEP_WRITE_NOW) {
+      const StepOutput applied = apply(node, local.disk, effect.data);
+      keep_first(reaction.failure, applied.failure);
+      if (!applied.failure) local.disk = applied.state;
     } else if (effect.kind == LOCKSTEP_REPLY) {
       const auto bytes = [&](Blob blob) { return parts_[blob]; };
       auto& made = replies.edit();
@@ -192,7 +210,7 @@ void NodeRules::carry_out(const Action& action, Local local, const StepOutput& o
   if (!pending.store()) reaction.failure = too_many(node, "pending writes");
   if (!timers.store()) reaction.failure = too_many(node, "armed timers");
   if (!replies.store()) reaction.failure = too_many(node, "replies");
-  if (reaction.failure) return;
+  if (reaction.failure) return local;
 
   local.state = output.state;
   local.map = output.map;
@@ -207,6 +225,7 @@ void NodeRules::carry_out(const Action& action, Local local, const StepOutput& o
     reaction.mail.push_back(parts_.mail.add({to, parts_.list(letters)}));
     letters.clear();
   }
+  return local;
 }
 
 DutyId NodeRules::duty_of(const Action& action, const std::vector<ActionId>& rearmed) {
@@ -239,31 +258,10 @@ StepOutputs NodeRules::call(const StepInput& input) {
   auto& seen = system_.events_seen[system_.model.role_index(input.node)];
   if ((seen >> input.kind & 1) == 0) seen |= 1U << input.kind;
 
-  const bool applies = input.kind == 0;
-  auto outputs = std::make_shared<std::vector<StepOutput>>();
-  for (const Run& run : runner_.run({.entry = applies ? Call::Entry::apply : Call::Entry::step,
-                                     .node = input.node,
-                                     .state = parts_[input.state],
-                                     .map = parts_[input.map],
-                                     .event = {input.kind, input.peer, input.timer, 0, input.token},
-                                     .input = parts_[input.data]})) {
-    StepOutput& output = outputs->emplace_back();
-    output.choices = run.choices;
-    if (run.fault) {
-      output.failure = Failure::of_core(
-          system_.model, fmt::format("{}node {}", applies ? "`apply` of " : "", input.node),
-          *run.fault);
-      continue;
-    }
-    const Successor& after = run.successors.front();
-    output.state = after.state == parts_[input.state] ? input.state : parts_.blob(after.state);
-    output.map = parts_.blob(after.map);
-    output.effects.reserve(run.effects.size());
-    for (const Emitted& effect : run.effects) {
-      output.effects.push_back({effect.kind, effect.peer, effect.timer, parts_.blob(effect.data),
-                                effect.token, effect.delay_ms});
-    }
-  }
+  const auto outputs = std::make_shared<std::vector<StepOutput>>(
+      system_.hosting && input.kind != 0
+          ? system_.hosting->step(runner_, input, merges_)
+          : outputs_of(system_.model, parts_, input, runner_.run(call_of(parts_, input))));
   if (cached) system_.step_cache.insert(input, outputs);
   return outputs;
 }

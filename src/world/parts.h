@@ -31,7 +31,7 @@ constexpr size_t inbox_field(uint32_t node) { return 3 + (size_t{2} * node); }
 // What only a node's own moves change.
 struct Local {
   Blob state = Blob::empty;
-  Blob map = Blob::empty;
+  Blob map = Blob::empty;  // Of a hosted node, its memory.
   Blob disk = Blob::empty;
   List pending = List::empty;  // Of records, oldest first.
   List timers = List::empty;   // Of numbers, sorted.
@@ -87,6 +87,10 @@ struct Action {
   uint32_t number = 0;      // Of the timer, the request, or the model's action.
   Blob body = Blob::empty;  // The message, the request, or the action's arguments.
   uint32_t attempt = 0;     // Which retry of the run this is, from 1.
+  // Of a crash inside a step: that step's action, and the peers that it could not reach.
+  ActionId inside = ActionId::none;
+  uint32_t unused = 0;
+  uint64_t blocked = 0;
 };
 
 enum class Pace : uint32_t {
@@ -109,6 +113,7 @@ struct Effect {
   Blob data = Blob::empty;
   uint64_t token = 0;
   uint64_t delay_ms = 0;
+  bool operator==(const Effect&) const = default;
 };
 
 // Interns values of one type. The default value has id zero.

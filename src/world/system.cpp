@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "core/runner.h"
+#include "world/hosting.h"
 
 namespace lockstep {
 namespace {
@@ -40,11 +41,17 @@ System::System(const lockstep_model& descriptor, const Options& options, bool co
       parts(model.nodes, constant_hash),
       events_seen(model.roles.size()),
       actions_taken(model.actions.size()) {
+  if (model.hosted != nullptr) {
+    hosting = std::make_unique<Hosting>(model, parts);
+    writes_at_once = model.hosted->imports("lockstep_write_now");
+  }
   read_environment(options);
   read_requests();
   select_properties(options.properties);
   intern_unstarted_world();
 }
+
+System::~System() = default;
 
 void System::read_environment(const Options& options) {
   environment.fairness = options.fairness.value_or(Fairness::weak);

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +17,8 @@ namespace lockstep {
 
 // Of an inbox, of a node's pending writes, and of its replies.
 inline constexpr size_t max_queue_length = 4096;
+
+class Hosting;
 
 struct Environment {
   Network network = Network::tcp;
@@ -46,6 +50,9 @@ class System {
  public:
   // Throws an Error for options that do not fit the model. Needs a Containment.
   System(const lockstep_model& descriptor, const Options& options, bool constant_hash = false);
+  ~System();
+  System(const System&) = delete;
+  System& operator=(const System&) = delete;
 
   // The options with nothing left unsaid.
   Options resolved_options() const;
@@ -68,6 +75,9 @@ class System {
   Environment environment;
   Parts parts;
   StepCache step_cache;
+  std::unique_ptr<Hosting> hosting;  // Null for a pure core.
+  bool writes_at_once = false;       // Whether a node can crash inside a step.
+  std::optional<World> origin;       // Where a prefix led. It takes the place of the starts.
   std::vector<ClientRequest> requests;
   std::vector<const Property*> properties;  // The selected ones, in the model's order.
   bool has_observers = false;

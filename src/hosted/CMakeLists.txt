@@ -1,0 +1,1 @@
+lockstep_module(hosted lockstep_core)
