@@ -65,6 +65,8 @@ Judgement verify_once(LoadedProgram& loaded, Request request, const Fields& flag
   const Outcome outcome = verify_loaded(loaded, std::move(request));
   if (outcome.verdict == Verdict::error) throw Error(outcome.reason);
   const std::string report = report_text(outcome, false);
+  // A solver that works may find what this one could not.
+  if (outcome.program && !outcome.program->proof_trouble.empty()) return {outcome.verdict, report};
   if (outcome.verdict == Verdict::pass) cache.store_record(key, {report});
   if (settles && outcome.verdict == Verdict::incomplete && !was_interrupted()) {
     cache.store_record(cut_key, {report});
