@@ -147,8 +147,11 @@ struct Lifecycle {
   struct Parent {
     std::string name;
     std::vector<uint32_t> states;
+    uint32_t entry = 0;
   };
   std::vector<Parent> parents;
+  // Gives the name of a parent's `entry` for the parent's, and any other text as it is.
+  std::optional<FunctionId> entering;
 };
 
 struct Cell {
