@@ -110,8 +110,8 @@ void LoadedModel::load_program(LoadedProgram& program) {
   std::vector<std::string> words;
   for (const std::filesystem::path& file : program.project.files) words.push_back(proximate(file));
   if (options_.bug) words.insert(words.end(), {"--bug", *options_.bug});
-  target_.emplace(analysis.program, analysis.sources, project.brief, program.entries, proofs.get(),
-                  std::move(words));
+  target_.emplace(analysis.program, analysis.sources, program.project.brief, program.entries,
+                  proofs.get(), std::move(words));
 }
 
 Outcome LoadedModel::run(const std::function<Outcome()>& check) const {

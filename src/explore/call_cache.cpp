@@ -61,7 +61,7 @@ class Odometer {
 bool does_the_same(const Ending& a, const Ending& b) {
   return a.writes == b.writes && a.returned.acts == b.returned.acts &&
          a.returned.status == b.returned.status && a.is_bug == b.is_bug &&
-         a.is_silent == b.is_silent;
+         a.is_silent == b.is_silent && a.writes_unseen == b.writes_unseen;
 }
 
 }  // namespace
@@ -214,7 +214,8 @@ void CallCache::keep(const Call& call, Words world, std::vector<Question> questi
     for (const auto& [key, value] : returned.writes) note_write(world, key, value, ending);
     for (const Act& act : returned.acts) note_act(act, ending);
     ending.is_silent = is_event && returned.writes.empty() && returned.acts.empty();
-    counts |= call.command_place != 0 || !ending.writes.empty() || !returned.acts.empty();
+    counts |= call.command_place != 0 || !ending.writes.empty() || !returned.acts.empty() ||
+              (ending.writes_unseen && inquiry_.watches_steps);
   } else if (program_.checks[returned.check].kind == ir::Check::Kind::assumption) {
     counts = false;
   } else if (!is_predicate) {
@@ -245,6 +246,7 @@ void CallCache::keep(const Call& call, Words world, std::vector<Question> questi
 void CallCache::note_write(Words world, std::string_view key,
                            const std::optional<std::string>& value, Ending& ending) {
   Place* const place = stored(key);
+  ending.writes_unseen |= place == nullptr;
   if (place == nullptr) return;
   const Growth growth =
       value ? growth_of(inquiry_, bounds_, *place, places.value_in(world, *place), *value)

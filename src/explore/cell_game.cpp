@@ -174,6 +174,9 @@ class CellGame::Turn {
       return play.kind >= PlayKind::deliver;
     }
     for (const auto& [index, value] : ending.writes) word(index) = value;
+    if (ending.writes.empty() && ending.writes_unseen && game_.inquiry_.watches_steps) {
+      next_[watch_word] ^= parity_bit;
+    }
     Growth growth = ending.growth;
     play.steers = ending.steers;
     for (const auto& [kind, place] : ending.orders) {

@@ -57,7 +57,8 @@ struct Ending {
   std::vector<Order> orders;
   uint32_t outcome_place = 0;  // Of a command that it performs.
   Growth growth = Growth::none;
-  bool steers = false;  // What it grows can affect a lifecycle.
+  bool steers = false;         // What it grows can affect a lifecycle.
+  bool writes_unseen = false;  // To a slot that the search leaves out.
   bool is_bug = false;
   bool is_silent = false;  // An outcome or a deadline was accepted, and nothing came of it.
   bool is_sure = false;    // Only the state of the instance that it moves decides it.

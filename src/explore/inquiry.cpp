@@ -72,6 +72,9 @@ Inquiry::Inquiry(const Target& target, const Request& request, std::optional<Wal
       bounds(bounds_of(request.options)),
       ledger(request.options.properties) {
   if (flow.ids_are_isolated && !is_set("ids")) bounds.ids = 1;
+  watches_steps = std::ranges::any_of(program.properties, [&](const ir::Property& property) {
+    return property.kind == ir::Property::Kind::every_step && ledger.wants(property.name);
+  });
   std::map<std::string_view, size_t> uses;
   for (const ir::Function& function : program.functions) ++uses[function.name];
   for (const ir::FunctionId id : program.functions.ids()) {

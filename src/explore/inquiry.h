@@ -71,7 +71,8 @@ class Inquiry {
   const std::optional<Walks> walks;
   const std::set<ir::CheckId> proved;  // Wherever they are owed.
   const Flow flow;
-  Bounds bounds;  // The user's, or else the defaults.
+  bool watches_steps = false;  // An `every step` property is asked.
+  Bounds bounds;               // The user's, or else the defaults.
   Ledger ledger;
   const Stopwatch watch;
 

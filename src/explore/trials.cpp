@@ -19,7 +19,8 @@ bool store_differs(const Places& places, Words before, Words after) {
   for (uint32_t index = header_words; index < before.size(); ++index) {
     if (before[index] != after[index] && places[index].is_stored()) return true;
   }
-  return false;
+  // It changes with a write to a slot that is left out.
+  return before[watch_word] != after[watch_word];
 }
 
 Goal property_goal(const ir::Property& property, CellSearch& search) {
