@@ -9,14 +9,14 @@ namespace lockstep::flow {
 
 namespace {
 
-using Kind = ir::Statement::Kind;
+using StatementKind = ir::Statement::Kind;
 using Places = ir::Table<ir::FunctionId, std::optional<Span>>;
 
 Graph call_graph(const ir::Program& program) {
   std::vector<Edge> edges;
   for (const ir::FunctionId caller : program.functions.ids()) {
     ir::for_each_statement(program.functions[caller], [&](const ir::Statement& statement) {
-      if (statement.kind == Kind::call)
+      if (statement.kind == StatementKind::call)
         edges.push_back({static_cast<Node>(caller), statement.index});
     });
   }
@@ -25,8 +25,9 @@ Graph call_graph(const ir::Program& program) {
 
 bool has_repeat(const ir::Block& block) {
   return std::ranges::any_of(block, [](const ir::Statement& statement) {
-    if (statement.kind == Kind::loop || statement.kind == Kind::count) return false;
-    return statement.kind == Kind::repeat || has_repeat(statement.body) ||
+    if (statement.kind == StatementKind::loop || statement.kind == StatementKind::count)
+      return false;
+    return statement.kind == StatementKind::repeat || has_repeat(statement.body) ||
            has_repeat(statement.otherwise);
   });
 }
@@ -37,7 +38,8 @@ std::optional<Span> unranked_cycle(const ir::Function& machine) {
   std::vector<Span> spans;
   for (Node state = 0; state < machine.states.size(); ++state) {
     ir::for_each_statement(machine.states[state].body, [&](const ir::Statement& statement) {
-      if (statement.kind != Kind::jump || !machine.states[statement.index].ranking.empty()) return;
+      if (statement.kind != StatementKind::jump || !machine.states[statement.index].ranking.empty())
+        return;
       jumps.push_back({state, statement.index});
       spans.push_back(statement.span);
     });
@@ -59,9 +61,10 @@ Places first_unbounded(const ir::Program& program, const Calls& calls,
       std::optional<Span>& place = places[id];
       ir::for_each_statement(program.functions[id], [&](const ir::Statement& statement) {
         if (place) return;
-        if (statement.kind == Kind::loop && statement.ranking.empty() && can_repeat(statement)) {
+        if (statement.kind == StatementKind::loop && statement.ranking.empty() &&
+            can_repeat(statement)) {
           place = statement.span;
-        } else if (statement.kind == Kind::call) {
+        } else if (statement.kind == StatementKind::call) {
           const ir::FunctionId callee{statement.index};
           const bool recurs = program.functions[callee].ranking.empty() &&
                               cycles[statement.index] == cycles[static_cast<size_t>(id)];
@@ -93,7 +96,8 @@ Calls group_calls(const ir::Program& program) {
 }
 
 bool can_repeat(const ir::Statement& loop) {
-  return loop.body.empty() || loop.body.back().kind != Kind::leave || has_repeat(loop.body);
+  return loop.body.empty() || loop.body.back().kind != StatementKind::leave ||
+         has_repeat(loop.body);
 }
 
 Places find_unbounded(const ir::Program& program, const Calls& calls) {

@@ -6,8 +6,6 @@
 
 namespace lockstep::flow {
 
-using Kind = ir::Statement::Kind;
-
 void Weaver::ask(const ir::Statement& statement, Node path) {
   const ir::OutsideId id{statement.index};
   const ir::Outside::Kind kind = program_.outsides[id].kind;
@@ -64,8 +62,8 @@ void Weaver::write(ir::SlotId id, const Value& key, bool adds, Node path) {
 void Weaver::write(const ir::Statement& statement, Node path) {
   const ir::SlotId id{statement.index};
   const std::vector<Value> operands = loom_.evaluate_all(statement.operands);
-  write(id, operands[0], statement.kind == Kind::store, path);
-  if (statement.kind == Kind::store) loom_.copy(operands[1], web_.slots[id].value);
+  write(id, operands[0], statement.kind == ir::Statement::Kind::store, path);
+  if (statement.kind == ir::Statement::Kind::store) loom_.copy(operands[1], web_.slots[id].value);
 }
 
 void Weaver::survey(const ir::Statement& statement, Node path) {
@@ -76,7 +74,7 @@ void Weaver::survey(const ir::Statement& statement, Node path) {
   loom_.scatter(read, result);
   loom_.link(slot.writes, result.first, Link::computed);
   routine_->accesses.push_back({id, anything, read});
-  if (statement.kind == Kind::scan) {
+  if (statement.kind == ir::Statement::Kind::scan) {
     loom_.copy(slot.key, web_.layout.part(result, 0));
     loom_.copy(slot.value, web_.layout.part(result, 1));
   }
@@ -108,7 +106,7 @@ void Weaver::act(const ir::Statement& statement, Node path) {
   std::vector<Value> arguments = loom_.evaluate_all(statement.operands);
   const Node done = loom_.gate({path, routine_->commits});
   web_.observed.push_back(done);
-  if (statement.kind == Kind::schedule) {
+  if (statement.kind == ir::Statement::Kind::schedule) {
     web_.observed.push_back(arguments.back().first);
     arguments.pop_back();
   }
@@ -120,7 +118,7 @@ void Weaver::act(const ir::Statement& statement, Node path) {
     loom_.gather(kept, named);
     std::ranges::copy(web_.layout.nodes(kept), std::back_inserter(web_.pending));
   }
-  if (statement.kind == Kind::dispatch) {
+  if (statement.kind == ir::Statement::Kind::dispatch) {
     dispatch(ir::CommandId{statement.index}, std::move(arguments), path);
   } else {
     // The arguments name the deadline that is armed or disarmed.

@@ -66,20 +66,19 @@ class KinshipFinder {
     }
   }
 
-  // A threshold on the way from an input to its comparison is of no use to the input.
+  // A derived threshold is of use only where a value enters or is kept.
   void add_thresholds() {
-    Marks is_input(web_.graph.size());
-    for (const Node node : web_.inputs()) is_input[node] = true;
-    Marks is_stored(web_.graph.size());
+    Marks is_source(web_.graph.size());
+    for (const Node node : web_.inputs()) is_source[node] = true;
     for (const Stored& slot : web_.slots) {
-      for (const Node node : web_.nodes(slot)) is_stored[node] = true;
+      for (const Node node : web_.nodes(slot)) is_source[node] = true;
     }
     std::unordered_map<Node, Node> subjects;
     for (const Measure& measure : web_.measures) subjects[measure.length] = measure.subject;
-    for (const auto& [node, number, is_derived, is_spilled] : find_thresholds(web_, matters_)) {
+    for (const auto& [node, number, is_derived] : find_thresholds(web_, matters_)) {
       if (subjects.contains(node)) {
         if (number >= 0) at(subjects[node]).lengths.insert(number);
-      } else if (is_input[node] || is_spilled || (is_stored[node] && !is_derived)) {
+      } else if (is_source[node] || !is_derived) {
         at(node).compared.insert(number);
       }
     }

@@ -8,10 +8,10 @@ namespace lockstep::flow {
 
 namespace {
 
-using Kind = ir::Expression::Kind;
+using ExpressionKind = ir::Expression::Kind;
 
 bool is_limit(const ir::Expression& expression) {
-  return expression.kind == Kind::constant &&
+  return expression.kind == ExpressionKind::constant &&
          (expression.number >= INT64_MAX || expression.number <= INT64_MIN);
 }
 
@@ -77,21 +77,21 @@ void Loom::meet(const Value& left, const Value& right, Node gate, bool compares)
 
 Value Loom::evaluate(const ir::Expression& expression) {
   switch (expression.kind) {
-    case Kind::constant:
-    case Kind::zero: return constant(expression);
-    case Kind::local:
-    case Kind::field:
-    case Kind::payload:
-    case Kind::element:
-    case Kind::unwrap: return read(expression);
-    case Kind::make:
-    case Kind::make_case: return make(expression);
-    case Kind::convert: return evaluate(expression.operands[0]);
-    case Kind::equal:
-    case Kind::less:
-    case Kind::less_equal: return compare(expression);
-    case Kind::select: return select(expression);
-    case Kind::builtin: return builtin(expression);
+    case ExpressionKind::constant:
+    case ExpressionKind::zero: return constant(expression);
+    case ExpressionKind::local:
+    case ExpressionKind::field:
+    case ExpressionKind::payload:
+    case ExpressionKind::element:
+    case ExpressionKind::unwrap: return read(expression);
+    case ExpressionKind::make:
+    case ExpressionKind::make_case: return make(expression);
+    case ExpressionKind::convert: return evaluate(expression.operands[0]);
+    case ExpressionKind::equal:
+    case ExpressionKind::less:
+    case ExpressionKind::less_equal: return compare(expression);
+    case ExpressionKind::select: return select(expression);
+    case ExpressionKind::builtin: return builtin(expression);
     default: break;
   }
   const Value result = fresh(expression.type);
@@ -116,11 +116,11 @@ std::vector<Value> Loom::evaluate_all(std::span<const ir::Expression> expression
 Value Loom::locate(const ir::Expression& place, Node& chooser) {
   const auto whole = [&] { return locate(place.operands[0], chooser); };
   switch (place.kind) {
-    case Kind::local: return locals[place.index];
-    case Kind::field: return layout_.part(whole(), place.index);
-    case Kind::payload: return layout_.payload(whole(), place.number, place.index);
-    case Kind::unwrap: return layout_.part(whole(), 0);
-    case Kind::element: {
+    case ExpressionKind::local: return locals[place.index];
+    case ExpressionKind::field: return layout_.part(whole(), place.index);
+    case ExpressionKind::payload: return layout_.payload(whole(), place.number, place.index);
+    case ExpressionKind::unwrap: return layout_.part(whole(), 0);
+    case ExpressionKind::element: {
       const Value container = whole();
       if (chooser == nothing) chooser = gate();
       link(container.first, chooser);
@@ -147,7 +147,7 @@ Value Loom::looked_up(ir::TypeId type, const Value& element, Node chooser) {
 Value Loom::constant(const ir::Expression& expression) {
   const Value value = fresh(expression.type);
   const ir::Type::Kind kind = types_[expression.type].kind;
-  if (expression.kind == Kind::zero) {
+  if (expression.kind == ExpressionKind::zero) {
     fill_with_zeros(value);
   } else if (kind == ir::Type::Kind::integer) {
     web_.literals[value.first] = {.number = expression.number};
@@ -179,7 +179,7 @@ void Loom::fill_with_zeros(const Value& value) {
 Value Loom::make(const ir::Expression& expression) {
   const ir::Type& type = types_[expression.type];
   const Value result = fresh(expression.type);
-  const bool is_case = expression.kind == Kind::make_case;
+  const bool is_case = expression.kind == ExpressionKind::make_case;
   if (is_case) web_.literals[result.first] = {.text = type.cases[expression.index].name};
   const auto place_of = [&](uint32_t index) {
     if (index < type.fields.size()) return layout_.part(result, index);
@@ -207,7 +207,7 @@ Value Loom::select(const ir::Expression& expression) {
   // A chain of alternatives can be as long as a lifecycle.
   const ir::Expression* rest = &expression;
   const Node chooser = gate();
-  for (; rest->kind == Kind::select; rest = &rest->operands[2]) {
+  for (; rest->kind == ExpressionKind::select; rest = &rest->operands[2]) {
     link(evaluate(rest->operands[0]).first, chooser);
     copy(evaluate(rest->operands[1]), result);
   }

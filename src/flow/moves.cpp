@@ -42,6 +42,7 @@ class MoveFinder {
     for (const ir::Lifecycle& lifecycle : web.program.lifecycles) {
       auto& numbers = states_.emplace_back();
       for (const std::string& state : lifecycle.states) numbers.emplace(state, numbers.size());
+      for (const auto& parent : lifecycle.parents) numbers.emplace(parent.name, parent.entry);
     }
     for (const auto& group : web.order.groups) summarise(group);
   }

@@ -1,5 +1,6 @@
 #include "flow/origins.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace lockstep::flow {
@@ -41,6 +42,9 @@ Origins::Origins(const Web& web)
   unknown_[anything] = true;
   for (const Edge& edge : web.graph.edges()) {
     if (is_data(edge) && !is_copy(edge)) unknown_[edge.to] = true;
+  }
+  for (const ir::Lifecycle& lifecycle : web.program.lifecycles) {
+    if (lifecycle.entering) entering_.insert(*lifecycle.entering);
   }
   for (const Routine& routine : web.routines) {
     for (uint32_t index = 0; index < routine.parameters.size(); ++index) {
@@ -100,8 +104,15 @@ void Origins::follow_return(const Edge& edge, Origin& origin, std::vector<Node>&
   if (web_.order.group_of[call.caller] == web_.order.group_of[call.callee]) {
     return add_unknown(origin, edge.to);
   }
+  if (entering_.contains(call.callee)) return open.push_back(call.arguments[0].first);
   const auto found = known_.find(edge.from);
-  if (found == known_.end()) return missing.push_back(edge.from);
+  if (found == known_.end()) {
+    // So that one pass finds all that is missing.
+    for (const Value& argument : call.arguments) {
+      std::ranges::copy(web_.layout.nodes(argument), std::back_inserter(open));
+    }
+    return missing.push_back(edge.from);
+  }
   Origin inner = found->second;
   for (const Node parameter : std::exchange(inner.parameters, {})) {
     open.push_back(argument_for(call, parameter));

@@ -47,6 +47,7 @@ class Origins {
   const Web& web_;
   Marks unknown_;
   Marks thought_;
+  std::set<ir::FunctionId> entering_;  // Taken as copies, so a literal may name a parent state.
   std::unordered_map<Node, std::pair<uint32_t, uint32_t>> parameters_;  // Which, and which node.
   std::unordered_map<Node, Origin> known_;
   std::vector<uint32_t> visits_;

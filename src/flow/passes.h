@@ -16,7 +16,6 @@ struct Threshold {
   Node node = nothing;
   ir::Integer number = 0;
   bool is_derived = false;  // Arithmetic lies between.
-  bool is_spilled = false;  // The node has too many, so this one was followed no further.
 };
 
 std::vector<Threshold> find_thresholds(const Web& web, const Marks& matters);

@@ -10,7 +10,7 @@ namespace lockstep {
 namespace {
 
 using Data = std::vector<Datum>;
-using Kind = ir::Type::Kind;
+using TypeKind = ir::Type::Kind;
 
 constexpr uint32_t max_varied_elements = 64;  // The elements of a longer array are all the same.
 constexpr ir::Integer max_length = 1000;
@@ -29,8 +29,8 @@ class Sampler {
   Data of(ir::TypeId id, const Spread& spread, bool matters) {
     const ir::Type& type = program_.types[id];
     const bool deepens =
-        type.kind == Kind::list || type.kind == Kind::map ||
-        (spread.parts.empty() && type.kind != Kind::record && !flow::parts_of(type).empty());
+        type.kind == TypeKind::list || type.kind == TypeKind::map ||
+        (spread.parts.empty() && type.kind != TypeKind::record && !flow::parts_of(type).empty());
     matters &= spread.matters;
     if (matters && deepens && depth_ == max_depth) {
       tried = Combinations::singles;
@@ -49,20 +49,20 @@ class Sampler {
     const ir::Type& type = program_.types[id];
     Data all;
     switch (type.kind) {
-      case Kind::boolean: all = {{.number = 0}, {.number = 1}}; break;
-      case Kind::integer:
+      case TypeKind::boolean: all = {{.number = 0}, {.number = 1}}; break;
+      case TypeKind::integer:
         for (const auto number : flow::integer_samples(flow_, sampling_, type, spread.kinship)) {
           all.push_back({.number = number});
         }
         break;
-      case Kind::text:
+      case TypeKind::text:
         for (auto& text : flow::text_samples(program_, flow_, sampling_, type, spread.kinship)) {
           all.push_back({.text = std::move(text)});
         }
         break;
-      case Kind::record:
-      case Kind::array: return of_product(id, spread, matters);
-      case Kind::sum: return of_sum(type, spread, matters);
+      case TypeKind::record:
+      case TypeKind::array: return of_product(id, spread, matters);
+      case TypeKind::sum: return of_sum(type, spread, matters);
       default: return matters ? of_container(type, spread) : Data(1);
     }
     if (!matters) all.resize(1);
@@ -83,11 +83,11 @@ class Sampler {
 
   void add_columns(ir::TypeId id, const Spread& spread, bool matters, std::vector<Data>& columns) {
     const ir::Type& type = program_.types[id];
-    if (type.kind == Kind::record) {
+    if (type.kind == TypeKind::record) {
       for (size_t index = 0; index < type.fields.size(); ++index) {
         add_columns(type.fields[index].type, part_of(spread, index), matters, columns);
       }
-    } else if (type.kind == Kind::array) {
+    } else if (type.kind == TypeKind::array) {
       if (type.length > max_varied_elements && matters && part_of(spread, 0).matters) {
         tried = Combinations::singles;
       }
@@ -105,7 +105,7 @@ class Sampler {
 
   Datum assemble(ir::TypeId id, Data::iterator& next) const {
     const ir::Type& type = program_.types[id];
-    if (type.kind != Kind::record && type.kind != Kind::array) return std::move(*next++);
+    if (type.kind != TypeKind::record && type.kind != TypeKind::array) return std::move(*next++);
     Datum whole;
     for (const ir::Field& field : type.fields) whole.items.push_back(assemble(field.type, next));
     for (uint32_t index = 0; index < varied_elements(type); ++index) {
@@ -153,11 +153,11 @@ class Sampler {
   }
 
   Data of_container(const ir::Type& type, const Spread& spread) {
-    if (type.kind == Kind::map) return of_map(type, spread);
+    if (type.kind == TypeKind::map) return of_map(type, spread);
     const Data elements = of(type.element, part_of(spread, 0), true);
     Data all(1);
     append(all, combine({elements}));
-    if (type.kind == Kind::optional) return all;
+    if (type.kind == TypeKind::optional) return all;
     append(all, combine({elements, elements}));
     for (const size_t length : long_lengths(spread)) {
       for (const Datum& element : elements | std::views::take(2)) {
@@ -169,6 +169,7 @@ class Sampler {
 
   Data of_map(const ir::Type& type, const Spread& spread) {
     Data keys = sorted(type.key, of(type.key, part_of(spread, 0), true));
+    if (keys.size() < 2) keys = many_keys(type.key, 1, std::move(keys));
     const Data values = of(type.element, part_of(spread, 1), true);
     Data all(1);
     append(all, combine({keys, values}));
@@ -194,8 +195,9 @@ class Sampler {
     const ir::Type& type = program_.types[id];
     const ir::Integer first = std::max(type.least, std::min<ir::Integer>(0, type.most - count + 1));
     for (size_t index = 0; index < count; ++index) {
-      if (type.kind == Kind::text) keys.push_back({.text = "k" + std::to_string(index + 1)});
-      if (type.kind == Kind::integer && first + index <= type.most) keys.push_back({first + index});
+      if (type.kind == TypeKind::text) keys.push_back({.text = "k" + std::to_string(index + 1)});
+      if (type.kind == TypeKind::integer && first + index <= type.most)
+        keys.push_back({first + index});
     }
     return sorted(id, std::move(keys));
   }

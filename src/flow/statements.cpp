@@ -8,7 +8,7 @@ namespace lockstep::flow {
 
 namespace {
 
-using Kind = ir::Statement::Kind;
+using StatementKind = ir::Statement::Kind;
 
 // No search repeats a call often enough for such steps to overflow an `Int`.
 constexpr ir::Integer small_step = ir::Integer{1} << 36;
@@ -23,6 +23,14 @@ bool is_small_step(const ir::Statement& compute) {
   if (compute.target->type != ir::TypeId::integer) return false;
   if (kind == ir::Operator::add) return std::ranges::any_of(compute.operands, is_small);
   return kind == ir::Operator::subtract && is_small(compute.operands[1]);
+}
+
+// As from milliseconds to seconds. The constants of one side then mean nothing on the other.
+bool changes_unit(const ir::Statement& compute) {
+  using enum ir::Operator;
+  const auto kind = static_cast<ir::Operator>(compute.index);
+  return kind != add && kind != subtract && kind != remainder &&
+         (is_small(compute.operands[1]) || (kind == multiply && is_small(compute.operands[0])));
 }
 
 }  // namespace
@@ -44,38 +52,40 @@ Weaver::Exits Weaver::block(const ir::Block& statements, Node path) {
 
 Weaver::Exits Weaver::statement(const ir::Statement& statement, Node path) {
   switch (statement.kind) {
-    case Kind::assign: assign(statement, loom_.evaluate(statement.operands[0]), path); break;
-    case Kind::compute: compute(statement, path); break;
-    case Kind::check: check(statement, path); break;
-    case Kind::branch: {
+    case StatementKind::assign:
+      assign(statement, loom_.evaluate(statement.operands[0]), path);
+      break;
+    case StatementKind::compute: compute(statement, path); break;
+    case StatementKind::check: check(statement, path); break;
+    case StatementKind::branch: {
       const Node taken = loom_.gate({path, loom_.evaluate(statement.operands[0]).first});
       const Exits first = block(statement.body, taken);
       return merge(first, block(statement.otherwise, taken));
     }
-    case Kind::count:
-    case Kind::loop: return loop(statement, path);
-    case Kind::leave: return {.loop = path};
-    case Kind::repeat: return {.turn = path};
-    case Kind::finish:
+    case StatementKind::count:
+    case StatementKind::loop: return loop(statement, path);
+    case StatementKind::leave: return {.loop = path};
+    case StatementKind::repeat: return {.turn = path};
+    case StatementKind::finish:
       loom_.copy(loom_.evaluate(statement.operands[0]), routine_->result);
       loom_.scatter(path, routine_->result);
       return {.call = path};
-    case Kind::call: call(statement, path); break;
-    case Kind::jump: jump(statement, path); return {.call = path};
-    case Kind::ask: ask(statement, path); break;
-    case Kind::attempt: return attempt(statement, path);
-    case Kind::before: return block(statement.body, path);
-    case Kind::load: load(statement, path); break;
-    case Kind::store:
-    case Kind::erase: write(statement, path); break;
-    case Kind::size:
-    case Kind::scan: survey(statement, path); break;
-    case Kind::move: move(statement, path); break;
-    case Kind::dispatch:
-    case Kind::schedule:
-    case Kind::cancel: act(statement, path); break;
-    case Kind::compensate:
-    case Kind::note: break;
+    case StatementKind::call: call(statement, path); break;
+    case StatementKind::jump: jump(statement, path); return {.call = path};
+    case StatementKind::ask: ask(statement, path); break;
+    case StatementKind::attempt: return attempt(statement, path);
+    case StatementKind::before: return block(statement.body, path);
+    case StatementKind::load: load(statement, path); break;
+    case StatementKind::store:
+    case StatementKind::erase: write(statement, path); break;
+    case StatementKind::size:
+    case StatementKind::scan: survey(statement, path); break;
+    case StatementKind::move: move(statement, path); break;
+    case StatementKind::dispatch:
+    case StatementKind::schedule:
+    case StatementKind::cancel: act(statement, path); break;
+    case StatementKind::compensate:
+    case StatementKind::note: break;
   }
   return {};
 }
@@ -98,7 +108,7 @@ void Weaver::compute(const ir::Statement& statement, Node path) {
   web_.operations.push_back({kind, operands[0].first, operands[1].first, result.first});
   for (const Value& operand : operands) {
     loom_.link(operand.first, result.first, Link::grown);
-    loom_.meet(operand, result, result.first, false);
+    if (!changes_unit(statement)) loom_.meet(operand, result, result.first, false);
   }
   assign(statement, result, path);
   if (always_fits(statement)) return;
@@ -135,7 +145,7 @@ void Weaver::check(const ir::Statement& statement, Node path) {
 Weaver::Exits Weaver::loop(const ir::Statement& statement, Node path) {
   const Node turn = loom_.gate({path});
   const Node outer_turns = loom_.turns;
-  if (statement.kind == Kind::count) {
+  if (statement.kind == StatementKind::count) {
     count(statement, turn);
   } else if (can_repeat(statement) &&
              (statement.ranking.empty() || !is_proved(statement.ranking[0].check))) {

@@ -92,7 +92,7 @@ struct Estimates {
       all.push_back(estimate);
       open.emplace_back(node, estimate);
     } else if (!estimate.is_derived && !estimate.is_guessed) {
-      spilled.push_back({.node = node, .number = estimate.number, .is_spilled = true});
+      spilled.push_back({node, estimate.number});
     }
   }
 
@@ -103,7 +103,7 @@ struct Estimates {
 
   std::unordered_map<Node, std::vector<Estimate>> at;
   std::deque<std::pair<Node, Estimate>> open;
-  std::vector<Threshold> spilled;
+  std::vector<Threshold> spilled;  // Constants that found no room, and were followed no further.
 };
 
 class ThresholdFinder {

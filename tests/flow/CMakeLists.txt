@@ -1,0 +1,1 @@
+lockstep_test(flow lockstep_flow lockstep_sema)
