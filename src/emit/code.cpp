@@ -58,6 +58,7 @@ void Code::place_all(Span span) {
 std::string Code::render(const Sources& sources, std::string_view name) const {
   std::string text;
   size_t written = 0;
+  size_t line_start = 0;
   int depth = 0;
   // Where the C compiler takes the next line to be.
   std::string_view file = name;
@@ -72,6 +73,14 @@ std::string Code::render(const Sources& sources, std::string_view name) const {
     }
     const bool is_label = line.ends_with(":;");
     const bool is_empty = line.empty() || (line == "}" && depth > 1) || line == "} else {";
+    // Statements from one line share one, which saves a directive.
+    if (from && file == wanted_file && number == wanted + 1 && text.ends_with(";\n") &&
+        line.ends_with(';') && !is_label && !line.starts_with('}') &&
+        text.size() - line_start + line.size() < line_width) {
+      text.back() = ' ';
+      text += line + '\n';
+      continue;
+    }
     if (!is_empty && (file != wanted_file || number != wanted)) {
       number = from ? wanted : wanted + 1;
       text += fmt::format("#line {}{}\n", number, file == wanted_file ? "" : " " + literal(wanted_file));
@@ -79,6 +88,7 @@ std::string Code::render(const Sources& sources, std::string_view name) const {
       ++written;
     }
     if (line.starts_with('}')) --depth;
+    line_start = text.size();
     if (!line.empty()) text.append(2 * std::clamp(depth - is_label, 0, most_indents), ' ');
     text += line + '\n';
     if (line.ends_with('{')) ++depth;

@@ -11,6 +11,8 @@
 
 namespace lockstep::emit {
 
+inline constexpr size_t line_width = 100;
+
 // Lines of C, each from a place in the source or from none. Their braces decide their indentation.
 class Code {
  public:

@@ -74,7 +74,11 @@ void Body::compute(const Statement& statement) {
   const std::string right = c_.operand(divisor);
   const std::string common = c_.common_type(statement.operands[0], divisor);
   const ir::Type& type = plan_.types[statement.target->type];
-  const std::string result = variables_.scratch(file_.type(statement.target->type));
+  // A failure leaves a wrong number behind, which nothing may see.
+  const ir::Place& target = *statement.target;
+  const bool is_direct = failure_ == "return false" && target.kind == Expression::Kind::local &&
+                         !function_.locals[root_of(target)].by_reference;
+  const std::string result = is_direct ? c_.lvalue(target) : variables_.scratch(file_.type(target.type));
   const auto exactly = [&](std::string_view operation, std::string_view first, std::string_view second) {
     return fmt::format("__builtin_{}_overflow({}, {}, &{})", operation, first, second, result);
   };
@@ -99,13 +103,13 @@ void Body::compute(const Statement& statement) {
   const ir::Integer half = ir::Integer{1} << (type.bits - 2);
   const ir::Integer most = type.is_signed ? (half - 1) * 2 + 1 : (half - 1) * 4 + 3;
   if (type.least != (type.is_signed ? -most - 1 : 0)) {
-    broken += fmt::format(" || {} < {}", result, c_.value({Expression::Kind::constant, statement.target->type, 0, type.least}));
+    broken += fmt::format(" || {} < {}", result, c_.value({Expression::Kind::constant, target.type, 0, type.least}));
   }
   if (type.most != most) {
-    broken += fmt::format(" || {} > {}", result, c_.value({Expression::Kind::constant, statement.target->type, 0, type.most}));
+    broken += fmt::format(" || {} > {}", result, c_.value({Expression::Kind::constant, target.type, 0, type.most}));
   }
   fail_if(broken, raise(statement.check));
-  code_.add("{} = {};", owned(*statement.target), result);
+  if (!is_direct) code_.add("{} = {};", owned(target), result);
 }
 
 void Body::check(const Statement& statement) {

@@ -33,7 +33,6 @@ std::string File::table(std::string_view type, std::string_view name, std::strin
 
 std::string File::array(std::string_view type, std::string_view name,
                         const std::vector<std::string>& items) {
-  constexpr size_t line_width = 96;
   if (items.empty()) return "NULL";
   std::string chosen = plan.names.global(name);
   tables.add("static const {} {}[] = {{", type, chosen);
