@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/runner.h"
 #include "world/hosting.h"
+#include "world/judge.h"
 
 namespace lockstep {
 namespace {
@@ -89,7 +90,8 @@ void System::select_properties(const std::vector<std::string>& names) {
     if (!names.empty() && std::ranges::count(names, property.name) == 0) continue;
     uint32_t subjects = 1;
     if (property.subjects != nullptr) {
-      const lockstep_world sizes = {model.settings(), model.nodes};
+      WorldView sizes(*this);
+      sizes.property = properties.size();
       const auto fault = guarded([&] { subjects = property.subjects(&sizes); });
       if (fault || subjects > max_subjects) {
         throw Error(fmt::format("`subjects` of property `{}` {}", property.name,
