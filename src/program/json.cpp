@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace lockstep {
 namespace {
@@ -84,6 +85,10 @@ std::optional<ir::Integer> whole_number(std::string_view digits) {
 }
 
 std::string json_string(std::string_view text) { return nlohmann::json(text).dump(); }
+
+std::string json_list(const std::vector<std::string>& items) {
+  return fmt::format("[{}]", joined(items));
+}
 
 bool is_utf8(std::string_view text) {
   if (std::ranges::all_of(text, [](uint8_t byte) { return byte < 0x80; })) return true;

@@ -31,6 +31,9 @@ std::optional<ir::Integer> whole_number(std::string_view digits);
 // `text` must be UTF-8.
 std::string json_string(std::string_view text);
 
+// Each item is JSON already.
+std::string json_list(const std::vector<std::string>& items);
+
 bool is_utf8(std::string_view text);
 
 }  // namespace lockstep

@@ -105,7 +105,7 @@ std::string Answers::json() const {
     items.push_back(fmt::format(R"({{"outside": {}, "answer": {}}})", json_string(outside.name),
                                 json_text(program_.types, outside.answer, value)));
   }
-  return "[" + joined(items) + "]";
+  return json_list(items);
 }
 
 std::pair<int64_t, int64_t> bounds_of(const ir::Program& program, const OutsideCall& question) {

@@ -160,8 +160,8 @@ int64_t Runtime::record(const Submission& call, const Reply& reply, const std::v
                           .caller = call.answers.caller,
                           .ending = std::string(name_of(reply.kind)),
                           .result = result_json(program_, call.function, reply),
-                          .moves = "[" + joined(moves) + "]",
-                          .compensations = "[" + joined(compensations) + "]",
+                          .moves = json_list(moves),
+                          .compensations = json_list(compensations),
                           .answers = call.answers.json()},
                          instances);
 }

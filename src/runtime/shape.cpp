@@ -45,7 +45,7 @@ std::string object_of(const Range& range, const Member& member) {
     const auto [name, json] = member(item);
     members.push_back(fmt::format("{}: {}", json_string(name), json));
   }
-  return "{" + joined(members) + "}";
+  return fmt::format("{{{}}}", joined(members));
 }
 
 // Numbers types as it meets them, after the four that every program has.

@@ -64,7 +64,7 @@ std::string json_of(const JsonNode& node, bool sorted) {
   }
   if (node.kind == Kind::array) return json_list(items);
   if (sorted) std::ranges::sort(items);
-  return "{" + joined(items) + "}";
+  return fmt::format("{{{}}}", joined(items));
 }
 
 Form::Form(std::string_view body, const std::vector<std::string>& known) {

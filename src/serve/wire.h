@@ -47,9 +47,6 @@ inline net::Response json_response(std::string json) { return {200, json_type, s
 // Each value is JSON already.
 using Members = std::vector<std::pair<std::string_view, std::string>>;
 std::string json_object(const Members& members);
-inline std::string json_list(const std::vector<std::string>& items) {
-  return "[" + joined(items) + "]";
-}
 
 // On one line. With `sorted`, the order of an object's members does not show.
 std::string json_of(const JsonNode& node, bool sorted = false);
