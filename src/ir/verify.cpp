@@ -317,7 +317,7 @@ class Validator {
     switch (statement.kind) {
       case Act::assign: return RULE(given == TypeIds{target(statement)});
       case Act::compute:
-        RULE(at(program_.checks, statement.check).kind == Check::Kind::overflow);
+        RULE(is_catchable(at(program_.checks, statement.check).kind));
         return RULE(given.size() == 2 && std::ranges::all_of(given, is_number) &&
                     is_number(target(statement)));
       case Act::check:

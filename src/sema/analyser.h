@@ -99,7 +99,7 @@ struct Analyser {
   void declare_slot(Cell& cell, const Node& node);
   void declare_invariant(Cell& cell, const Node& condition, const std::vector<Slot*>& section);
   void attach_invariant(Cell& cell, const Invariant& invariant, Slot& slot);
-  Routine& add_handler(Cell& cell, const Node& node, std::string name);
+  Routine& add_handler(Cell& cell, const Node& node, std::string name, bool may_infer);
   void declare_event(Cell& cell, const std::vector<const Node*>& clauses, const Node* signal);
   void apply_signal(Routine& handler, const Node& signal);
   void declare_command(Cell& cell, const Node& node);
@@ -115,7 +115,7 @@ struct Analyser {
   void declare_properties(const std::vector<std::pair<const Node*, Cell*>>& nodes);
 
   // fragments.cpp
-  void guess_types(const std::vector<const Node*>& machines, const Words& declared);
+  void guess_types(const std::vector<const Node*>& machines);
   std::string one_of(TypeId type) const;
   std::string declaration_of(TypeId type) const;
 
@@ -140,6 +140,7 @@ struct Analyser {
   std::deque<Routine> routines;
   Names<Routine*> functions;  // With machines and boundaries, by their whole names.
   std::map<std::pair<TypeId, std::string_view>, Routine*> methods;
+  Words function_names;
   Words method_names, changing_names;  // The latter take their first argument as `&mut`.
   std::map<TypeId, Routine*> drops;
   Names<Cell> cells;

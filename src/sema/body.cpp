@@ -27,7 +27,7 @@ Value Body::lower(const Node& node, const Want& want) {
           "keep each in a variable or a field of its own");
     return nothing();
   }
-  return value->depth > deepest_term && !is_place(value) && !is_constant_ ? spill(value) : value;
+  return value->depth > deepest_term && !is_place(value) && !in_constant ? spill(value) : value;
 }
 
 Value Body::dispatch(const Node& node, const Want& want) {
@@ -50,7 +50,7 @@ Value Body::dispatch(const Node& node, const Want& want) {
     case Kind::branch: return branch(node, want);
     case Kind::jump:
     case Kind::match: return match(node, want);
-    case Kind::attempt: return attempt(node, want);
+    case Kind::attempt: return attempt(node);
     case Kind::propagate: return propagate(node, want);
     default:
       if (node.kind > Kind::name) return literal(node, want);
@@ -66,7 +66,7 @@ Value Body::lower_as(const Node& node, TypeId type) {
 Value Body::condition(const Node& node) { return lower_as(node, TypeId::boolean); }
 
 Value Body::constant(const Node& node, TypeId type) {
-  is_constant_ = true;
+  in_constant = true;
   context = pure_context("a constant");
   context.wide = false;
   const Value value = type == never ? lower(node) : lower_as(node, type);
@@ -160,6 +160,10 @@ Slot* Body::find_slot(const Node& node) {
 
 Value Body::use(const Variable& variable, Span span) {
   if (old_floor && variable.old) return variable.old;
+  if (old_floor && variable.index < context.writable) {
+    error("misplaced_old", span, fmt::format("`{}` had no value on entry", variable.name),
+          "move it out of `old`");
+  }
   old_reads_later |= old_floor && variable.index < *old_floor;
   const Flow::Owner* owner = owner_of(variable.value);
   if (owner == nullptr || !owner->moved || !flow.reachable) return variable.value;

@@ -81,6 +81,8 @@ struct Path {
   std::vector<Step> steps;
 };
 
+inline constexpr size_t many = SIZE_MAX;  // As a limit on arguments.
+
 struct Call {
   const Node& node;
   std::string_view name;
@@ -90,6 +92,8 @@ struct Call {
   Value receiver;                // The first argument, if it has been lowered...
   std::optional<Path> path;      // ...and where it came from.
   const Node* ending = nullptr;  // After `with`.
+  bool is_in_place =
+      false;  // The result replaces the receiver, as it is after the other arguments.
 };
 
 // The parts of a machine, while its code is lowered.
@@ -169,6 +173,7 @@ class Body : public Builder {
   Want want_for(const Path& path);
   bool may_change(const Path& path);
   void write(const Path& path, const Value& value, Span span, Write how);
+  bool widens(const Path& path, const Value& value);
   void assignment(const Node& node);
 
   // statements.cpp
@@ -177,7 +182,7 @@ class Body : public Builder {
   // Runs `turn` on each item of a range, a sequence or a map. It returns false after an error.
   bool iterate(const Node& source, const Value& lowered,
                const std::function<void(const Value&)>& turn);
-  Value attempt(const Node& node, const Want& want);
+  Value attempt(const Node& node);
   Value propagate(const Node& node, const Want& want);
   Value attempt_around(Block body, const std::function<void(const Value&)>& failed);
   Value fail(Call& call);
@@ -212,8 +217,9 @@ class Body : public Builder {
   Value call_routine(Routine& callee, Call& call);
   Value invoke(Routine& callee, const Values& arguments, Span span);
 
-  // builtins.cpp. Null if there is no such function.
+  // builtins.cpp and library.cpp. Null if there is no such function.
   Value call_builtin(Call& call);
+  Value call_library(Call& call);
   void unknown_function(const Call& call);
 
   // effects.cpp
@@ -277,12 +283,14 @@ class Body : public Builder {
   std::optional<size_t> old_floor;  // Inside `old`: how many variables are older than it.
   bool old_reads_later = false;     // It has read one of those that has no old value.
   bool expects_failure = false;     // Inside `assert_fails`.
+  bool in_constant = false;
 
  private:
   Value dispatch(const Node& node, const Want& want);
 
   Names<Variable*> innermost_;
-  bool is_constant_ = false;
 };
+
+void consider_library(Speller& speller);
 
 }  // namespace lockstep::sema

@@ -48,7 +48,9 @@ Value Builder::spill(const Value& value) {
 
 bool Builder::reads_variables(const Value& value) const {
   if (value->form == Form::local) {
-    return !value->on_entry && !function.locals[ir::LocalId{value->index}].name.empty();
+    // Dropping may change even a temporary.
+    return !value->on_entry && (!function.locals[ir::LocalId{value->index}].name.empty() ||
+                                types.holds_owned(value->type));
   }
   return std::ranges::any_of(value->operands,
                              [&](const Value& part) { return reads_variables(part); });
@@ -176,24 +178,36 @@ void Builder::note(uint32_t kind, const Value& text, std::optional<ir::CheckId> 
   emit(Act::note, kind, {text}).check = check ? *check : termination();
 }
 
+void Builder::note_change(const Value& place) {
+  if (place->form == Form::local) last_changes_[place->index] = ++changes;
+  if (!place->operands.empty()) note_change(place->operands[0]);
+}
+
+bool Builder::has_changed(const Value& value, uint64_t since) const {
+  if (value->form == Form::local) {
+    const uint64_t* last = find_in(last_changes_, value->index);
+    return last != nullptr && *last > since;
+  }
+  return std::ranges::any_of(value->operands,
+                             [&](const Value& part) { return has_changed(part, since); });
+}
+
 Values Builder::in_order(size_t count, const std::function<Value(size_t)>& produce) {
   Values values(count);
-  std::vector<size_t> ends(count);
-  size_t exposed = 0;
+  std::vector<std::pair<size_t, uint64_t>> marks(count);  // Of statements and of changes.
   for (size_t at = 0; at < count; ++at) {
-    const uint64_t before = assignments;
     values[at] = produce(at);
-    ends[at] = block->size();
-    if (assignments != before) exposed = at;
+    marks[at] = {block->size(), changes};
   }
-  if (exposed == 0) return values;
-  Block tail(std::make_move_iterator(block->begin() + ends[0]),
+  if (count == 0 || changes == marks[0].second) return values;
+  const size_t first = marks[0].first;
+  Block tail(std::make_move_iterator(block->begin() + first),
              std::make_move_iterator(block->end()));
-  block->resize(ends[0]);
-  for (size_t at = 0; at < exposed; ++at) {
-    values[at] = stable(values[at]);
-    const size_t end = at + 1 == exposed ? tail.size() : ends[at + 1] - ends[0];
-    std::move(tail.begin() + (ends[at] - ends[0]), tail.begin() + end, std::back_inserter(*block));
+  block->resize(first);
+  for (size_t at = 0; at + 1 < count; ++at) {
+    if (has_changed(values[at], marks[at].second)) values[at] = spill(values[at]);
+    std::move(tail.begin() + (marks[at].first - first),
+              tail.begin() + (marks[at + 1].first - first), std::back_inserter(*block));
   }
   return values;
 }

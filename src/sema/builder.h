@@ -68,6 +68,7 @@ class Builder : public Terms {
   void for_each(const Value& sequence, const std::function<void(const Value&)>& turn);
   void append(const Value& list, const Value& item);
   void note(uint32_t kind, const Value& text, std::optional<ir::CheckId> check = {});
+  void note_change(const Value& place);
   // Operands from left to right. One is copied if a later one may change it.
   Values in_order(size_t count, const std::function<Value(size_t)>& produce);
 
@@ -77,16 +78,18 @@ class Builder : public Terms {
   Routine& routine;
   ir::Function function;
   Block* block = &function.body;
-  Block on_entry;  // Copies what `ensures` reads.
-  Span here;       // Of the statements being written.
-  uint64_t assignments = 0;
+  Block on_entry;        // Copies what `ensures` reads.
+  Span here;             // Of the statements being written.
+  uint64_t changes = 0;  // Counts what may have changed a variable or a slot.
 
  private:
+  bool has_changed(const Value& value, uint64_t since) const;
   bool reads_variables(const Value& value) const;
   ir::Expression translate(const Value& value, bool copies);
   ir::CheckId termination();
 
   std::vector<std::pair<Value, Value>> entry_copies_;
+  std::unordered_map<uint32_t, uint64_t> last_changes_;  // By local.
   std::optional<ir::CheckId> termination_;
   ir::Statement discarded_;
 };

@@ -41,12 +41,12 @@ class Arguments {
   Arguments(Body& body, Routine& callee, Call& call) : body_(body), callee_(callee), call_(call) {}
 
   Value run() {
-    const uint64_t before = body_.assignments;
+    const uint64_t before = body_.changes;
     values_ = body_.in_order(call_.arguments.size(), [&](size_t at) {
       Parameter& parameter = callee_.parameters[at];
       return parameter.by_reference ? borrow(at) : body_.pass(call_, at, parameter);
     });
-    const bool is_disturbed = body_.assignments != before;
+    const bool is_disturbed = body_.changes != before;
     for (Loan& loan : loans_) lend(loan, is_disturbed);
     for (size_t at = 0; at < values_.size(); ++at) {
       const auto is_lent = [&](const Loan& loan) {
@@ -57,8 +57,8 @@ class Arguments {
         values_[at] = body_.spill(values_[at]);
     }
     const Value result = body_.invoke(callee_, values_, call_.node.span);
-    body_.assignments += loans_.size();
     for (const Loan& loan : loans_) {
+      body_.note_change(values_[loan.index]);
       if (loan.is_copy)
         body_.write(loan.path, values_[loan.index], call_.arguments[loan.index].span,
                     Body::Write::back);
@@ -118,9 +118,9 @@ class Arguments {
     Value value =
         loan.index == 0 && call_.receiver && !is_disturbed ? call_.receiver : body_.read(loan.path);
     Variable* variable = loan.path.variable;
-    if (!types_agree(value->type, type) && variable != nullptr && variable->origin != nullptr) {
-      body_.write(loan.path, term(Form::zero, type), span, Body::Write::back);
-    }
+    if (variable != nullptr && is_never(body_.use(*variable, loan.path.root->span)))
+      value = nothing();
+    if (body_.widens(loan.path, term(Form::zero, type))) value = nothing();
     if (value->type != type) value = body_.need(value, span);
     if (!types_agree(value->type, type))
       value = body_.mismatch(value, fmt::format("`&mut {}`", body_.types.name(type)), span,
@@ -179,6 +179,8 @@ Value delegate(Body& body, Call& call) {
 
 // `xs.push(v)`, `m.set(k, v)` or `m.delete(k)` on a variable.
 Value change_in_place(Body& body, Call& call) {
+  const size_t count = call.name == "set" ? 3 : 2;
+  if (!body.has_arguments(call, count, count)) return body.give_up(call);
   const Want want = body.want_for(*call.path);
   Call pure{.node = call.node,
             .name = call.name == "push"  ? "push"
@@ -186,18 +188,10 @@ Value change_in_place(Body& body, Call& call) {
                                          : "without",
             .arguments = call.arguments,
             .want = {body.types.present(want.type), want.firm},
-            .receiver = call.receiver};
-  if (!body.has_arguments(call, call.name == "set" ? 3 : 2, call.name == "set" ? 3 : 2))
-    return body.give_up(call);
-  if (!body.types.is_loose(body.types.present(call.receiver->type)) || call.name != "delete") {
-    const uint64_t before = body.assignments;
-    const Value value = body.call_builtin(pure);
-    body.write(*call.path, value, call.node.span,
-               body.assignments == before ? Body::Write::update : Body::Write::fresh);
-    return unit();
-  }
-  pure.receiver = body.as_map(body.need(call.receiver, call.arguments[0].span));
-  body.write(*call.path, body.call_builtin(pure), call.node.span, Body::Write::fresh);
+            .receiver = call.receiver,
+            .path = call.path,
+            .is_in_place = true};
+  body.write(*call.path, body.call_library(pure), call.node.span, Body::Write::update);
   return unit();
 }
 
@@ -259,6 +253,14 @@ Value Body::call(const Node& node, const Want& want, const Node* ending) {
   if (node.is(Kind::error) || node[0].is(Kind::error)) return nothing();
   Call call{
       .node = node, .name = node.text, .arguments = node.from(1), .want = want, .ending = ending};
+  if (in_constant &&
+      (analyser.function_names.contains(call.name) || analyser.method_names.contains(call.name) ||
+       analyser.handlers_named.contains(call.name) ||
+       (node.is(Kind::method) && find_cell(node[1]) != nullptr))) {
+    error("not_constant", node.span, fmt::format("a constant cannot call `{}`", call.name),
+          "write the value out");
+    return nothing();
+  }
   if (const Unknown** guessed = find_in(analyser.guessed_sites, &node))
     return call_guessed(**guessed, node, want);
   if (node.is(Kind::method)) {
@@ -294,12 +296,12 @@ bool Body::has_arguments(const Call& call, size_t least, size_t most) {
   if (given >= least && given <= most) return true;
   const size_t hidden = call.node.is(Kind::method) && call.cell == nullptr && least > 0 ? 1 : 0;
   const std::string wanted = least == most ? counted(least - hidden, "argument")
-                             : most == SIZE_MAX
+                             : most == many
                                  ? "at least " + counted(least - hidden, "argument")
                                  : fmt::format("{} to {} arguments", least - hidden, most - hidden);
   error("argument_count", call.node.span,
         fmt::format("`{}` takes {}, not {}", call.name, wanted, given - hidden),
-        given < least ? "add what is missing" : "remove what is too much");
+        given < least ? "add the missing arguments" : "remove the extra arguments");
   return false;
 }
 
@@ -357,7 +359,7 @@ Value Body::invoke(Routine& callee, const Values& arguments, Span span) {
   if (callee.result.open && callee.progress == Routine::Progress::fresh)
     routine.wanted.push_back(&callee);
   // It may change a slot that an assignment has just read.
-  assignments += callee.role == Role::handler && !context.purity.place ? 1 : 0;
+  changes += callee.role == Role::handler ? 1 : 0;
   const TypeId type = rely(callee.result);
   const Value result = type == TypeId::unit || type == never ? nullptr : local(type);
   emit(Act::call, *callee.id, arguments, result);

@@ -29,6 +29,12 @@ std::string signature_of(const TypeTable& types, const std::vector<Parameter>& p
   return joined(parts);
 }
 
+void adopt_types(Routine& handler, const std::vector<Parameter>& parameters) {
+  for (size_t at = 0; at < parameters.size(); ++at) {
+    if (handler.parameters[at].type.open) handler.parameters[at].type = parameters[at].type;
+  }
+}
+
 }  // namespace
 
 void Analyser::declare_cell(Cell& cell) {
@@ -171,7 +177,7 @@ void Analyser::attach_invariant(Cell& cell, const Invariant& invariant, Slot& sl
   listed.push_back(*predicate.id);
 }
 
-Routine& Analyser::add_handler(Cell& cell, const Node& node, std::string name) {
+Routine& Analyser::add_handler(Cell& cell, const Node& node, std::string name, bool may_infer) {
   Routine& handler = add_routine({
       .role = Routine::Role::handler,
       .name = std::move(name),
@@ -179,7 +185,7 @@ Routine& Analyser::add_handler(Cell& cell, const Node& node, std::string name) {
       .span = node[0].span,
       .cell = &cell,
       .define = &Body::define_function,
-      .parameters = parameters_of(node[1], TypeId::unit, node[0].text.starts_with('_')),
+      .parameters = parameters_of(node[1], TypeId::unit, may_infer),
       .result = open_type(node[2]),
       .is_damaged = std::ranges::count(node[1].children, Kind::error, &Node::kind) != 0,
   });
@@ -196,11 +202,12 @@ void Analyser::declare_event(Cell& cell, const std::vector<const Node*>& clauses
                              const Node* signal) {
   const Node& first = *clauses[0];
   const std::string_view name = first[0].text;
-  Routine& handler = add_handler(cell, first, std::string(name));
+  const bool is_plain = clauses.size() == 1 && first[5].size() == 0;
+  Routine& handler = add_handler(cell, first, std::string(name), is_plain && name.starts_with('_'));
   cell.handlers[name] = &handler;
   handlers_named[name].push_back(&handler);
   if (signal != nullptr) apply_signal(handler, *signal);
-  if (clauses.size() == 1 && first[5].size() == 0) return;
+  if (is_plain) return;
 
   std::vector<Routine*> parts;
   bool has_default = false;
@@ -208,7 +215,7 @@ void Analyser::declare_event(Cell& cell, const std::vector<const Node*>& clauses
     const Node& states = (*node)[5];
     const std::string where =
         states.size() == 0 ? "otherwise" : fmt::format("in_{}", states[0].text);
-    Routine& part = add_handler(cell, *node, fmt::format("_{}_{}", name, where));
+    Routine& part = add_handler(cell, *node, fmt::format("_{}_{}", name, where), false);
     if (signal != nullptr) apply_signal(part, *signal);
     if (states.size() == 0 &&
         !is_first(!std::exchange(has_default, true), (*node)[0], "a handler")) {
@@ -274,7 +281,8 @@ void Analyser::connect_command(Cell& cell, const Command& command) {
     if (!model->cell->outside || !is_first(!declared.model, (*model->node)[0], "a model of"))
       continue;
     declared.model = model->id;
-    expect_parameters(*model, command.parameters, model->span, whose);
+    if (expect_parameters(*model, command.parameters, model->span, whose))
+      adopt_types(*model, command.parameters);
     const TypeId stated = model->face.value_or(model->result.type);
     if (!types.has_holes(stated) && !types.has_holes(declared.outcome) &&
         stated != declared.outcome) {
@@ -299,7 +307,8 @@ void Analyser::connect_command(Cell& cell, const Command& command) {
   if (declared.outcome != TypeId::unit || (*then)->parameters.size() == expected.size() + 1) {
     expected.push_back({&outcome, {declared.outcome}});
   }
-  expect_parameters(**then, expected, (*then)->span, whose + " and its outcome");
+  if (expect_parameters(**then, expected, (*then)->span, whose + " and its outcome"))
+    adopt_types(**then, expected);
 }
 
 Stage* Analyser::find_stage(Cell& cell, std::string_view name, Span span, bool only_warn) {

@@ -16,8 +16,12 @@ std::string place_of(const Body& body) {
 
 Value think(Body& body, Call& call) {
   TypeTable& types = body.types;
-  const Value prompt = body.stable(to_text(body.argument(call, 0)));
-  if (call.arguments.size() == 2) body.capture([&] { body.argument(call, 1); });
+  const Values given =
+      body.in_order(call.arguments.size(), [&](size_t at) { return body.argument(call, at); });
+  // Text after the prompt is a standing instruction. Anything else there is options.
+  const bool is_instructed = given.size() > 1 && given[1]->type == TypeId::text;
+  const Value prompt = is_instructed ? concatenation({given[1], text("\n\n"), to_text(given[0])})
+                                     : to_text(given[0]);
   TypeId type = types.present(call.want.type);
   if (type == TypeId::unit || types.has_holes(type) || types[type].bare || types.holds_owned(type))
     type = TypeId::text;

@@ -14,8 +14,8 @@ std::optional<std::string> chain_of(const Node& node) {
 
 class Survey {
  public:
-  Survey(Analyser& analyser, const Words& functions)
-      : analyser_(analyser), types_(analyser.types), declared_(functions) {}
+  explicit Survey(Analyser& analyser)
+      : analyser_(analyser), types_(analyser.types), declared_(analyser.function_names) {}
 
   void run(const std::vector<const Node*>& machines) {
     for (const Node* machine : machines) {
@@ -220,8 +220,8 @@ class Survey {
 
 }  // namespace
 
-void Analyser::guess_types(const std::vector<const Node*>& machines, const Words& declared) {
-  Survey(*this, declared).run(machines);
+void Analyser::guess_types(const std::vector<const Node*>& machines) {
+  Survey(*this).run(machines);
 }
 
 std::string Analyser::one_of(TypeId type) const {

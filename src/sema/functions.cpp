@@ -103,7 +103,11 @@ void Body::declare_parameters() {
   for (size_t at = 0; at < values.size(); ++at) {
     const Parameter& each = routine.parameters[at];
     const bool is_view = each.borrowed && !each.by_reference && types.holds_owned(values[at]->type);
-    bind({.name = each.node->text, .value = values[at], .writable = !is_view, .is_view = is_view});
+    bind({.name = each.node->text,
+          .value = values[at],
+          .old = as_on_entry(values[at]),
+          .writable = !is_view,
+          .is_view = is_view});
     if (each.borrowed || !types.holds_owned(values[at]->type)) continue;
     if (each.node->text == "self" && routine.role == Routine::Role::machine) {
       owned_self = values[at];
@@ -117,6 +121,7 @@ void Body::define_function() {
   const Node& node = *routine.node;
   declare_parameters();
   contracts(node[3], fmt::format("`{}`", routine.name), function.preconditions, function.ranking);
+  context.old = Context::Old::entry;
   for (const Parameter& each : routine.parameters) {
     if (each.type.open) declare((*each.node)[0], never, find_variable(each.node->text)->value);
   }
@@ -185,7 +190,7 @@ void Body::predicate(const Node& node, bool is_of_step) {
 ir::Formula Body::formula(const Node& contract, std::string_view whose) {
   const Node& node = contract[0];
   Context inner = pure_context("a contract");
-  inner.old = contract.is(Kind::postcondition) ? context.old : Context::Old::none;
+  inner.old = context.old;
   const Setting in(context, inner);
   const Setting apart(flow, flow);
   Value value;
@@ -267,15 +272,16 @@ void Body::finish(const Value& value, Span span) {
 }
 
 Value Body::old(const Call& call) {
-  if (context.old == Context::Old::none) {
+  if (context.old == Context::Old::none || context.purity.place == nullptr) {
     error("misplaced_old", call.node.span,
-          "`old` has a meaning only in `ensures` and in `every step`",
+          "`old` has a meaning only in `ensures`, in the conditions of a loop or a state, and in "
+          "`every step`",
           "keep the earlier value with `let`");
     return nothing();
   }
   const bool is_of_step = context.old == Context::Old::step;
   const Setting inner(context.old, Context::Old::none);
-  const Setting floor(old_floor, variables.size());
+  const Setting floor(old_floor, is_of_step ? std::nullopt : std::optional(variables.size()));
   const Setting later(old_reads_later, false);
   const uint64_t reads = store_reads;
   Value value;

@@ -37,6 +37,7 @@ void Analyser::name_item(const Node& item) {
       }
       return;
     default:
+      if (is_function(item)) function_names.insert(item[0].text);
       if (is_machine(item) && item[0].is(Kind::path) && item[0][1].text == "drop") {
         types.owned_names.emplace(item[0][0].text);
       }
@@ -62,11 +63,7 @@ void Analyser::declare(const std::vector<const Node*>& items) {
   each({Kind::machine}, [&](const Node& item) {
     if (item[0].is(Kind::path) && !find_type(item[0][0])) fragments.push_back(&item);
   });
-  Words declared;
-  for (const Node* item : items) {
-    if (is_function(*item)) declared.insert((*item)[0].text);
-  }
-  guess_types(fragments, declared);
+  guess_types(fragments);
   for (const Node* item : items) {
     if (is_function(*item)) declare_function(*item);
   }

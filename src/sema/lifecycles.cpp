@@ -35,7 +35,7 @@ class Chart {
     }
     lifecycle_.finals = region_.finals;
     for (const Stage* parent : region_.parents) {
-      lifecycle_.parents.push_back({std::string(parent->name), parent->leaves});
+      lifecycle_.parents.push_back({std::string(parent->name), parent->leaves, parent->entry});
     }
   }
 

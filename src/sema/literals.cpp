@@ -184,8 +184,8 @@ Value Body::sequence(std::span<const Node> items, const Want& want) {
   for (size_t at = 0; at < parts.size(); ++at)
     parts[at] = coerce(parts[at], element, items[at].span);
   const bool is_array = types.is(wanted, Shape::array) && types[wanted].length == parts.size();
-  return term(Form::make, is_array ? types.array(element, parts.size()) : types.list(element),
-              std::move(parts));
+  const TypeId type = is_array ? types.array(element, parts.size()) : types.list(element);
+  return term(Form::make, type, std::move(parts));
 }
 
 Value Body::pairs(const Call& call) {
@@ -197,9 +197,8 @@ Value Body::pairs(const Call& call) {
   std::vector<std::pair<const Node*, const Node*>> entries;
   for (size_t at = 0; at < call.arguments.size(); at += 2) {
     const Node& key = call.arguments[at];
-    // A field whose name begins with a digit would be taken for a position.
-    if (!key.is(Kind::string) || key.text.empty() || (key.text[0] >= '0' && key.text[0] <= '9'))
-      return keyed_map(*this, call);
+
+    if (!key.is(Kind::string) || !is_field_name(key.text)) return keyed_map(*this, call);
     entries.emplace_back(&key, &call.arguments[at + 1]);
   }
   return loose_record(*this, entries, call.want);

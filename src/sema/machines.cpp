@@ -16,7 +16,7 @@ Value lasting(const Body& body, std::string_view name) {
 }
 
 void declare_state_parameters(Body& body, uint32_t index) {
-  if (const Value self = lasting(body, "self")) body.bind(body.variables.front());
+  if (const Value self = lasting(body, "self")) body.bind(body.variables[self->index]);
   for (const Parameter& parameter : body.states.parameters[index]) {
     const std::string_view name = parameter.node->text;
     Value value =
@@ -30,7 +30,9 @@ void declare_state_parameters(Body& body, uint32_t index) {
     }
     const bool is_view =
         parameter.borrowed && !parameter.by_reference && body.types.holds_owned(value->type);
-    body.bind({.name = name, .value = value, .writable = !is_view, .is_view = is_view});
+    const Value old =
+        parameter.by_reference && !is_never(value) ? body.variables[value->index].old : nullptr;
+    body.bind({.name = name, .value = value, .old = old, .writable = !is_view, .is_view = is_view});
     if (!parameter.by_reference)
       body.function.states[index].parameters.push_back(ir::LocalId{value->index});
     if (is_view) {

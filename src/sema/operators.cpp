@@ -86,9 +86,9 @@ class Calculation {
   TypeId base() const {
     const auto adapted = [&](const Value& value, const Value& other) {
       const TypeId wanted = types_.arithmetic(other->type, other->type);
-      return is_literal(value) && types_.range_of(wanted).contains(body_.bounds(value))
-                 ? wanted
-                 : value->type;
+      if (!is_literal(value)) return value->type;
+      return types_.range_of(wanted).contains(body_.bounds(value)) ? wanted
+                                                                   : types_.built_in().at("i64");
     };
     return types_.arithmetic(adapted(a_, b_), adapted(b_, a_));
   }
@@ -262,10 +262,11 @@ Value Body::unary(const Node& node, const Want& want) {
   if (is_never(operand)) return operand;
   if (node[0].is(Kind::integer) && -operand->number == INT64_MIN) return integer(INT64_MIN);
   const bool is_signed = types[operand->type].is_signed;
-  return arithmetic(
-      "-", integer(0),
-      is_signed || context.wide ? operand : coerce(operand, TypeId::integer, node[0].span),
-      node.span);
+  return arithmetic("-", integer(0),
+                    is_signed || context.wide
+                        ? operand
+                        : coerce(operand, types.built_in().at("i64"), node[0].span),
+                    node.span);
 }
 
 Value Body::arithmetic(std::string_view symbol, const Value& a, const Value& b, Span span) {

@@ -34,7 +34,7 @@ void call_drop(Body& body, Routine& dropper, const Value& value, Span span) {
   if (dropper.parameters.size() == 2) arguments.push_back(resource_for(body, dropper, span));
   if (!is_place(value) || (arguments.size() == 2 && reads_local(value, 0)))
     arguments[0] = body.spill(value);
-  ++body.assignments;
+  for (const Value& argument : arguments) body.note_change(argument);
   body.invoke(dropper, arguments, span);
 }
 

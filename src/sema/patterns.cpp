@@ -361,8 +361,7 @@ Value Body::match(const Node& node, const Want& want) {
   const bool jumps = node.is(Kind::jump);
   if (jumps && (routine.role != Routine::Role::machine || !context.may_return)) {
     error("misplaced_jump", {node.span.file, node.span.begin, node.span.begin + 10},
-          "only a machine can jump with `transition { }`",
-          "use `match`; a cell moves an instance with `transition(id, \"state\")`");
+          "a jump can only stand in the body of a machine or of its state", "use `match` or `if`");
     flow.reachable = false;
     return nothing();
   }

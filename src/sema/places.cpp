@@ -72,7 +72,8 @@ TypeId type_to_hold(Body& body, TypeId type, Steps steps, const Value& value, bo
   };
   const std::optional<std::string_view> name = name_of(steps[0]);
   const bool is_empty_map = types.is(type, Shape::map) && types[type].key == never;
-  if (name && (types.is_loose(type) || types.is_tuple(type) || (is_empty_map && !steps[0].index))) {
+  const bool is_record = types.is_loose(type) || (is_empty_map && !steps[0].index);
+  if (name && (types.is_tuple(type) || (is_record && is_field_name(*name)))) {
     std::vector<ir::Field> fields = types[type].fields;
     if (const auto index = types.field_index(type, *name)) {
       fields[*index].type = inner(fields[*index].type);
@@ -347,22 +348,27 @@ bool Body::may_change(const Path& path) {
 
 void Body::write(const Path& path, const Value& value, Span span, Write how) {
   if (!may_change(path)) return;
-  ++assignments;
+  ++changes;
   if (how != Write::back) take(value, span);
   if (path.slot != nullptr) return write_slot(*this, path, value, span, how);
   Variable& variable = *path.variable;
   if (!path.steps.empty() && is_never(use(variable, path.root->span))) return;
-  if (variable.origin != nullptr) {
-    const TypeId wider = type_to_hold(*this, variable.value->type, path.steps, value, false);
-    if (wider != variable.value->type) {
-      routine.variables[variable.origin] = wider;
-      routine.stale = true;
-      routine.last_learnt = path.root->span;
-      variable.value = local(wider, variable.name);
-      return;
-    }
-  }
+  if (widens(path, value)) return;
+  note_change(variable.value);
   Writer(*this, value, span, how).write(variable.value, path.steps);
+}
+
+// If so, the routine will be lowered again, and what is written meanwhile does not matter.
+bool Body::widens(const Path& path, const Value& value) {
+  Variable* variable = path.variable;
+  if (variable == nullptr || variable->origin == nullptr) return false;
+  const TypeId wider = type_to_hold(*this, variable->value->type, path.steps, value, false);
+  if (wider == variable->value->type) return false;
+  routine.variables[variable->origin] = wider;
+  routine.stale = true;
+  routine.last_learnt = path.root->span;
+  variable->value = local(wider, variable->name);
+  return true;
 }
 
 void Body::assignment(const Node& node) {
@@ -379,13 +385,13 @@ void Body::assignment(const Node& node) {
   } else if (node.text == "=") {
     write(*path, lower(node[1], want_for(*path)), node[1].span, Write::fresh);
   } else {
-    const uint64_t before = assignments;
+    const uint64_t before = changes;
     const Values pair = in_order(
         2, [&](size_t at) { return at == 0 ? need(read(*path), node[0].span) : lower(node[1]); });
     const Value result = operate(node.text.substr(0, node.text.size() - 1), pair[0], pair[1],
                                  node[0].span, node[1].span);
     if (is_never(pair[0])) return;
-    write(*path, result, node.span, assignments == before ? Write::update : Write::fresh);
+    write(*path, result, node.span, changes == before ? Write::update : Write::fresh);
   }
 }
 

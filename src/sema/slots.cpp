@@ -132,7 +132,7 @@ Value change(Body& body, Slot& slot, Call& call) {
     return body.lower(node, slot.value.open ? Want{slot.value.type} : firm(slot.value.type));
   });
   const Value key = is_keyed ? values[0] : name == "push" ? size_of(body, slot) : unit();
-  ++body.assignments;
+  ++body.changes;
   if (name == "delete") {
     remove(body, slot, key, span);
     return unit();
@@ -249,6 +249,8 @@ Value Body::next_id(Call& call) {
                                        {.layout = Layout::value, .value = {TypeId::integer}});
   }
   Value next = arithmetic("+", entry_at(*this, *cell->next_id, unit()), integer(1), call.node.span);
+  // No program can bound this counter, so its overflow is no obligation.
+  analyser.program.checks.back().kind = Failure::refusal;
   emit(Act::store, cell->next_id->id, {unit(), next});
   return next;
 }

@@ -255,10 +255,11 @@ Value Body::attempt_around(Block body, const Turn& failed) {
   return failure;
 }
 
-Value Body::attempt(const Node& node, const Want& /*want*/) {
-  if (routine.role < Routine::Role::handler || context.purity.place != nullptr) {
+Value Body::attempt(const Node& node) {
+  if (routine.role == Routine::Role::machine || context.purity.place != nullptr) {
     error("misplaced_effect", {node.span.file, node.span.begin, node.span.begin + 3},
-          "only the body of a handler or a test can use `try`",
+          fmt::format("{} cannot use `try`",
+                      context.purity.place != nullptr ? context.purity.place : "a machine"),
           "test the condition first, with `if`");
   }
   const bool was_reachable = flow.reachable;

@@ -66,15 +66,17 @@ Value targets_from(Body& body, Region& region, const Value& state) {
 // The state that a move to a computed name enters.
 Value entry_of(Body& body, Region& region, const Value& name) {
   if (region.parents.empty()) return name;
-  return call_helper(body, region, &region.parents, "entry", TypeId::text, {name},
-                     [&region](Body& inner, const Values& given) {
-                       for (const Stage* parent : region.parents) {
-                         if (!parent->leaves.empty())
-                           finish_if(inner, equal(given[0], text(parent->name)),
-                                     [&] { return leaf_name(region, parent->entry); });
-                       }
-                       return given[0];
-                     });
+  Value entry = call_helper(body, region, &region.parents, "entry", TypeId::text, {name},
+                            [&region](Body& inner, const Values& given) {
+                              for (const Stage* parent : region.parents) {
+                                if (!parent->leaves.empty())
+                                  finish_if(inner, equal(given[0], text(parent->name)),
+                                            [&] { return leaf_name(region, parent->entry); });
+                              }
+                              return given[0];
+                            });
+  body.analyser.program.lifecycles[region.id].entering = region.helpers[&region.parents]->id;
+  return entry;
 }
 
 // Whether `state` is, or lies inside, the state with a computed name.
@@ -160,7 +162,7 @@ class Move {
       const Value first = resolve(name->operands[1], span);
       return select(name->operands[0], first, resolve(name->operands[2], span));
     }
-    is_computed_ |= !is_constant(name);
+    is_computed_ |= !is_constant(name) && name->form != Form::zero;
     const Stage* stage = is_constant(name) ? stage_named(body_, cell_, name->text, span) : nullptr;
     if (stage == nullptr || stage->leaves.empty()) return name;
     targets_.push_back(stage->region->leaves[stage->entry]);
@@ -253,10 +255,10 @@ class Move {
     const std::string_view name = unbound[0]->text;
     body_.check(boolean(false), Failure::guard, span_, "guard_failed",
                 fmt::format("{} reads `{}`, which has no value here", words, name));
-    if (body_.routine.role == Routine::Role::test || body_.analyser.excused.contains(name)) return;
+    if (body_.routine.node == nullptr || body_.analyser.excused.contains(name)) return;
     const std::string cause =
         fmt::format("the guard {} reads `{}`, which `{}` does not have here",
-                    body_.quote(guard.condition->span), name, body_.routine.name);
+                    body_.quote(guard.condition->span), name, (*body_.routine.node)[0].text);
     const std::string fix = body_.analyser.spell(name)
                                 .among(body_.variables, &Variable::name)
                                 .among(cell_.slots)

@@ -33,6 +33,11 @@ struct Interval {
   bool contains(const Interval& other) const { return least <= other.least && other.most <= most; }
 };
 
+// A field whose name began with a digit would be taken for a position.
+inline bool is_field_name(std::string_view name) {
+  return !name.empty() && (name[0] < '0' || name[0] > '9');
+}
+
 class TypeTable {
  public:
   TypeTable();

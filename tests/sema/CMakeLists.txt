@@ -1,0 +1,6 @@
+lockstep_test(sema lockstep_sema)
+file(GLOB programs CONFIGURE_DEPENDS programs/*.lks)
+foreach(program ${programs})
+  cmake_path(GET program STEM name)
+  lockstep_program_test(sema_${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/lockstep test ${program})
+endforeach()
