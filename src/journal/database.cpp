@@ -47,7 +47,8 @@ Database::Database(fs::path file) : file_(std::move(file)) {
   const fs::path path = fs::absolute(file_);
   make_folder(path.parent_path());
   // SQLite takes a file of one byte for an empty one.
-  if (std::error_code ignored; fs::file_size(path, ignored) == 1) {
+  std::error_code ignored;
+  if (fs::file_size(path, ignored) == 1) {
     explain(SQLite::Exception("", SQLITE_NOTADB), 0);
   }
   try {
@@ -57,7 +58,8 @@ Database::Database(fs::path file) : file_(std::move(file)) {
   } catch (const SQLite::Exception& failure) {
     explain(failure, errno);
   }
-  claim(false);
+  // A log that was here already may be some other program's.
+  claim(!fs::exists(path.native() + "-wal", ignored));
 }
 
 void Database::claim(bool is_ours) {

@@ -39,7 +39,7 @@ class Database {
   void run(const char* sql, std::initializer_list<Parameter> parameters = {},
            const std::function<void(Row&)>& visit = {});
 
-  // Closing the connection moves the log into the file only once this has been called.
+  // Whether closing the connection moves the log into the file, and removes it.
   void claim(bool is_ours = true);
 
   // As `Journal::back_up`.
