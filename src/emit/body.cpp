@@ -71,7 +71,7 @@ void Body::opening() {
     failure_ = "goto failed";
     require_fall(ranking, rank, true);
   }
-  whole(function_.body);
+  block(function_.body);
 }
 
 void Body::completion() {
@@ -80,11 +80,6 @@ void Body::completion() {
   code_.place.reset();
   if (function_.result_local) code_.add("*_result = {};", variables_.lvalue(*function_.result_local));
   code_.add("return true;");
-}
-
-void Body::whole(const ir::Block& body) {
-  block(body);
-  if (!ends_abruptly(body)) code_.add("__builtin_trap();");
 }
 
 void Body::require(std::span<const ir::Formula> formulas) {

@@ -22,7 +22,6 @@ class Body {
   void plain_function();
   void opening();
   void completion();
-  void whole(const ir::Block& body);
   void mark_line(Span span);
   void require(std::span<const ir::Formula> formulas);
   void require_fall(const ir::Formula& ranking, const std::string& last, bool at_entry);
@@ -94,8 +93,5 @@ class Body {
   std::vector<const Resumption*> waits_;  // Of the section being written.
   Code dispatch_;                         // The cases that lead to each section.
 };
-
-// Whether no path runs off its end.
-bool ends_abruptly(const ir::Block& block);
 
 }  // namespace lockstep::emit

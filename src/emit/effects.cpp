@@ -8,7 +8,7 @@ namespace lockstep::emit {
 
 using ir::Expression;
 using ir::Statement;
-using Kind = Statement::Kind;
+using StatementKind = Statement::Kind;
 
 void Body::disown(ir::LocalId id) {
   if (const std::optional<std::string> owner = variables_.owner(id)) {
@@ -112,13 +112,13 @@ void Body::use_slot(const Statement& statement) {
   const ir::Slot& slot = plan_.program.slots[id];
   std::vector<std::string> arguments = {"_run", file_.slot(id)};
   for (const Expression& operand : statement.operands) arguments.push_back(c_.address(operand));
-  if (statement.kind == Kind::store || statement.kind == Kind::erase) {
+  if (statement.kind == StatementKind::store || statement.kind == StatementKind::erase) {
     arguments.resize(4, "NULL");
     fail_unless(call_of("lockstep_store", arguments));
     return;
   }
   const ir::TypeId type = statement.target->type;
-  if (statement.kind == Kind::size && !is_counted(slot)) {
+  if (statement.kind == StatementKind::size && !is_counted(slot)) {
     const ir::TypeId map = plan_.prepared.intern({.kind = ir::Type::Kind::map, .element = slot.value, .key = slot.key});
     const std::string all = variables_.scratch("lockstep_items");
     arguments.insert(arguments.end(), {file_.shape(plan_.c_type(map).element), "&" + all});
@@ -127,10 +127,10 @@ void Body::use_slot(const Statement& statement) {
     return;
   }
   const std::string result = destination(statement, type);
-  if (statement.kind == Kind::load) {
+  if (statement.kind == StatementKind::load) {
     arguments.insert(arguments.end(), {file_.shape(type), pointer_to(result)});
     fail_unless(call_of("lockstep_load", arguments));
-  } else if (statement.kind == Kind::scan) {
+  } else if (statement.kind == StatementKind::scan) {
     arguments.insert(arguments.end(), {file_.shape(plan_.c_type(type).element), "&" + result + ".any"});
     fail_unless(call_of("lockstep_scan", arguments));
   } else {
@@ -153,24 +153,24 @@ void Body::act(const Statement& statement) {
     return with_arguments(kind, full_name(program, handler), program.functions[handler].parameters);
   };
   switch (statement.kind) {
-    case Kind::move:
+    case StatementKind::move:
       fail_unless(call_of("lockstep_move", {"_run", file_.lifecycle(ir::LifecycleId{statement.index}),
                                             file_.check(statement.check), c_.address(operands[0]), c_.address(operands[1]),
                                             operands.size() > 2 ? c_.address(operands[2]) : "NULL"}));
       break;
-    case Kind::dispatch: {
+    case StatementKind::dispatch: {
       const ir::Command& command = program.commands[ir::CommandId{statement.index}];
       code_.add("{};", with_arguments("LOCKSTEP_DISPATCH", program.cells[command.cell].name + "." + command.name,
                                       command.parameters));
       break;
     }
-    case Kind::schedule: {
+    case StatementKind::schedule: {
       const std::string delay = c_.value(operands.back());
       code_.add("{}->act.delay_ms = {};", deadline("LOCKSTEP_SCHEDULE"), delay);
       break;
     }
-    case Kind::cancel: code_.add("{};", deadline("LOCKSTEP_UNSCHEDULE")); break;
-    case Kind::compensate:
+    case StatementKind::cancel: code_.add("{};", deadline("LOCKSTEP_UNSCHEDULE")); break;
+    case StatementKind::compensate:
       code_.add("lockstep_record(_run, LOCKSTEP_COMPENSATE, {}, {}, NULL, {});", subject,
                 literal(program.slots[ir::SlotId{statement.index}].name), c_.address(operands[0]));
       break;

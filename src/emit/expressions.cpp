@@ -10,14 +10,14 @@ namespace {
 using ir::Expression;
 using ir::Type;
 using ir::TypeId;
-using Kind = Expression::Kind;
+using ExpressionKind = Expression::Kind;
 
 bool is_part(const Expression& expression) {
-  return expression.kind >= Kind::field && expression.kind <= Kind::unwrap;
+  return expression.kind >= ExpressionKind::field && expression.kind <= ExpressionKind::unwrap;
 }
 
 bool is_stored(const Expression& expression) {
-  return is_part(expression) ? is_stored(expression.operands[0]) : expression.kind == Kind::local;
+  return is_part(expression) ? is_stored(expression.operands[0]) : expression.kind == ExpressionKind::local;
 }
 
 // Whether it has the form `(*name)`.
@@ -41,17 +41,17 @@ std::string pointer_to(const std::string& lvalue) {
 }
 
 std::string Expressions::path(const Expression& expression, bool writable) {
-  if (expression.kind == Kind::local) return variables_.lvalue(ir::LocalId{expression.index});
+  if (expression.kind == ExpressionKind::local) return variables_.lvalue(ir::LocalId{expression.index});
   if (!is_part(expression)) return operand(expression);
   const TypeId type = expression.operands[0].type;
   const std::string whole = path(expression.operands[0], writable);
   switch (expression.kind) {
-    case Kind::field: return member(whole, plan_.c_type(type).fields[expression.index]);
-    case Kind::payload: {
+    case ExpressionKind::field: return member(whole, plan_.c_type(type).fields[expression.index]);
+    case ExpressionKind::payload: {
       const CType::Case& chosen = plan_.c_type(type).cases[static_cast<size_t>(expression.number)];
       return member(whole, fmt::format("as.{}.{}", chosen.member, chosen.fields[expression.index]));
     }
-    case Kind::unwrap: return member(whole, "value");
+    case ExpressionKind::unwrap: return member(whole, "value");
     default: {
       std::string items = member(whole, "items");
       if (writable && plan_.types[type].kind == Type::Kind::list) {
@@ -144,7 +144,7 @@ std::string Expressions::comparison(const Expression& expression, std::string_vi
   const Expression& right = expression.operands[1];
   const Type& type = plan_.types[left.type];
   const auto is_small = [](const Expression& side) {
-    return side.kind == Kind::constant && side.number >= 0 && side.number <= INT32_MAX;
+    return side.kind == ExpressionKind::constant && side.number >= 0 && side.number <= INT32_MAX;
   };
   std::vector<std::string> parts;
   if (type.kind <= Type::Kind::integer) {
@@ -162,7 +162,7 @@ std::string Expressions::comparison(const Expression& expression, std::string_vi
 std::string Expressions::logic(const Expression& expression, std::string_view sign) {
   std::vector<std::string> sides;
   for (const Expression& side : expression.operands) {
-    const bool binds = side.kind == expression.kind || (side.kind >= Kind::equal && side.kind <= Kind::negation);
+    const bool binds = side.kind == expression.kind || (side.kind >= ExpressionKind::equal && side.kind <= ExpressionKind::negation);
     sides.push_back(binds ? value(side) : operand(side));
   }
   return joined(sides, sign);
@@ -170,10 +170,10 @@ std::string Expressions::logic(const Expression& expression, std::string_view si
 
 std::string Expressions::negation(const Expression& condition) {
   switch (condition.kind) {
-    case Kind::negation: return value(condition.operands[0]);
-    case Kind::equal: return comparison(condition, "!=");
-    case Kind::less: return comparison(condition, ">=");
-    case Kind::less_equal: return comparison(condition, ">");
+    case ExpressionKind::negation: return value(condition.operands[0]);
+    case ExpressionKind::equal: return comparison(condition, "!=");
+    case ExpressionKind::less: return comparison(condition, ">=");
+    case ExpressionKind::less_equal: return comparison(condition, ">");
     default: return "!" + operand(condition);
   }
 }
@@ -181,53 +181,53 @@ std::string Expressions::negation(const Expression& condition) {
 std::string Expressions::value(const Expression& expression) {
   const std::vector<Expression>& operands = expression.operands;
   switch (expression.kind) {
-    case Kind::constant: return constant(expression, false);
-    case Kind::zero: return zero(expression.type);
-    case Kind::make: return make(expression);
-    case Kind::make_case: return make_case(expression);
-    case Kind::is_case:
+    case ExpressionKind::constant: return constant(expression, false);
+    case ExpressionKind::zero: return zero(expression.type);
+    case ExpressionKind::make: return make(expression);
+    case ExpressionKind::make_case: return make_case(expression);
+    case ExpressionKind::is_case:
       return fmt::format("{} == {}", member(operand(operands[0]), "tag"),
                          plan_.c_type(operands[0].type).cases[expression.index].tag);
-    case Kind::is_present: return member(operand(operands[0]), "present");
-    case Kind::convert: {
+    case ExpressionKind::is_present: return member(operand(operands[0]), "present");
+    case ExpressionKind::convert: {
       const std::string& type = file_.type(expression.type);
       const bool is_same = type == file_.type(operands[0].type);
       return (is_same ? "" : "(" + type + ")") + operand(operands[0]);
     }
-    case Kind::equal: return comparison(expression, "==");
-    case Kind::less: return comparison(expression, "<");
-    case Kind::less_equal: return comparison(expression, "<=");
-    case Kind::negation: return negation(operands[0]);
-    case Kind::conjunction: return logic(expression, " && ");
-    case Kind::disjunction: return logic(expression, " || ");
-    case Kind::select: {
+    case ExpressionKind::equal: return comparison(expression, "==");
+    case ExpressionKind::less: return comparison(expression, "<");
+    case ExpressionKind::less_equal: return comparison(expression, "<=");
+    case ExpressionKind::negation: return negation(operands[0]);
+    case ExpressionKind::conjunction: return logic(expression, " && ");
+    case ExpressionKind::disjunction: return logic(expression, " || ");
+    case ExpressionKind::select: {
       const std::string first = operand(operands[0]);
       const std::string second = operand(operands[1]);
-      const bool chains = operands[2].kind == Kind::select;
+      const bool chains = operands[2].kind == ExpressionKind::select;
       return fmt::format("{} ? {} : {}", first, second, chains ? value(operands[2]) : operand(operands[2]));
     }
-    case Kind::bit_and:
-    case Kind::bit_or:
-    case Kind::bit_xor: {
+    case ExpressionKind::bit_and:
+    case ExpressionKind::bit_or:
+    case ExpressionKind::bit_xor: {
       const std::string left = operand(operands[0]);
-      const char sign = "&|^"[number_of(expression.kind) - number_of(Kind::bit_and)];
+      const char sign = "&|^"[number_of(expression.kind) - number_of(ExpressionKind::bit_and)];
       return fmt::format("({})({} {} {})", file_.type(expression.type), left, sign, operand(operands[1]));
     }
-    case Kind::builtin: return builtin(expression, "NULL");
+    case ExpressionKind::builtin: return builtin(expression, "NULL");
     default: return path(expression, false);
   }
 }
 
 std::string Expressions::operand(const Expression& expression) {
-  const bool has_operator = expression.kind == Kind::is_case ||
-                            (expression.kind >= Kind::equal && expression.kind <= Kind::select);
+  const bool has_operator = expression.kind == ExpressionKind::is_case ||
+                            (expression.kind >= ExpressionKind::equal && expression.kind <= ExpressionKind::select);
   return has_operator ? "(" + value(expression) + ")" : value(expression);
 }
 
 std::string Expressions::address(const Expression& expression) {
   if (is_stored(expression)) return pointer_to(value(expression));
-  const bool is_literal = expression.kind == Kind::make || expression.kind == Kind::make_case ||
-                          (expression.kind == Kind::constant && expression.type == TypeId::text);
+  const bool is_literal = expression.kind == ExpressionKind::make || expression.kind == ExpressionKind::make_case ||
+                          (expression.kind == ExpressionKind::constant && expression.type == TypeId::text);
   if (is_literal) return "&" + value(expression);
   const std::string& type = file_.type(expression.type);
   return fmt::format("({}[]){{{}}}", type, value(expression));

@@ -116,7 +116,7 @@ void Body::state(uint32_t index) {
   section(name, [&] {
     restore(entry, true);
     mark_line(function_.states[index].span);
-    whole(function_.states[index].body);
+    block(function_.states[index].body);
   });
 }
 

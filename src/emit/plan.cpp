@@ -209,6 +209,19 @@ void Plan::follow_calls() {
   }
 }
 
+bool Plan::is_zero_bytes(const Expression& value) {
+  if (value.kind == Expression::Kind::constant) return !value.number && value.text.empty();
+  if (value.kind == Expression::Kind::zero) return c_type(value.type).starts_as_zero_bytes;
+  const Type::Kind kind = types[value.type].kind;
+  return value.kind == Expression::Kind::make && (kind == Type::Kind::record || kind == Type::Kind::array) &&
+         std::ranges::all_of(value.operands, [&](const Expression& part) { return is_zero_bytes(part); });
+}
+
+bool Plan::is_cleared(const Statement& statement) {
+  return statement.kind == Statement::Kind::assign && c_type(statement.target->type).bytes >= large_bytes &&
+         is_zero_bytes(statement.operands[0]);
+}
+
 // As if no two large values shared their room, which is so without optimisation.
 uint64_t Plan::stack_bytes(const Prepared& function) {
   uint64_t total = 0;
@@ -233,6 +246,7 @@ uint64_t Plan::stack_bytes(const Prepared& function) {
     count_values(count_values, formula.value);
   });
   ir::for_each_statement(function.function, [&](const Statement& statement) {
+    if (is_cleared(statement)) return;
     for (const Expression& operand : statement.operands) count_values(count_values, operand);
     if (statement.kind == Statement::Kind::ask) {
       count(program.outsides[ir::OutsideId{statement.index}].parameters);

@@ -48,6 +48,9 @@ class Plan {
 
   const CType& c_type(ir::TypeId id);
 
+  // Whether it assigns a large value of zero bytes, which needs no copy on the stack.
+  bool is_cleared(const ir::Statement& statement);
+
   const ir::Program& program;
   const Sources& sources;
   ir::Types types;
@@ -62,6 +65,7 @@ class Plan {
   void name_type(ir::TypeId id);
   std::string label_of(const ir::Type& type);
   void lay_out(const ir::Type& type, CType& result);
+  bool is_zero_bytes(const ir::Expression& value);
   void find_services();
   void follow_calls();
   uint64_t stack_bytes(const Prepared& function);

@@ -1,5 +1,6 @@
 // Assignment, arithmetic and control flow.
 #include "emit/body.h"
+#include "ir/verify.h"
 #include "ir/walk.h"
 
 namespace lockstep::emit {
@@ -8,25 +9,17 @@ namespace {
 using ir::Expression;
 using ir::Operator;
 using ir::Statement;
-using Kind = Statement::Kind;
+using StatementKind = Statement::Kind;
 
 // Deeper branches are written with `goto`, since compilers allow only so many braces.
 constexpr int deepest_branch = 24;
 
 bool always_fails(const Statement& statement) {
-  return statement.kind == Kind::check && statement.operands[0].kind == Expression::Kind::constant &&
+  return statement.kind == StatementKind::check && statement.operands[0].kind == Expression::Kind::constant &&
          !statement.operands[0].number;
 }
 
 }  // namespace
-
-bool ends_abruptly(const ir::Block& block) {
-  if (block.empty()) return false;
-  const Statement& last = block.back();
-  if (last.kind == Kind::branch) return ends_abruptly(last.body) && ends_abruptly(last.otherwise);
-  return last.kind == Kind::finish || last.kind == Kind::jump || last.kind == Kind::leave ||
-         last.kind == Kind::repeat || always_fails(last);
-}
 
 std::string Body::label(std::string_view name) { return fmt::format("{}_{}", name, ++labels_); }
 
@@ -63,6 +56,10 @@ void Body::assign(const Statement& statement) {
     share(value);
   }
   const std::string target = owned(*statement.target);
+  if (plan_.is_cleared(statement)) {
+    code_.add("LOCKSTEP_CLEAR({});", target);
+    return;
+  }
   code_.add("{} = {};", target,
             in_place ? c_.builtin(value, *variables_.owner(root_of(*statement.target))) : c_.value(value));
 }
@@ -136,7 +133,7 @@ void Body::branch(const Statement& statement) {
     return;
   }
   const bool is_inverted = statement.body.empty();
-  const bool is_flat = ends_abruptly(statement.body);
+  const bool is_flat = !ir::falls_through(statement.body);
   code_.add("if ({}) {{", is_inverted ? c_.negation(condition) : c_.value(condition));
   ++depth_;
   block(statement.body);
@@ -152,7 +149,7 @@ void Body::branch(const Statement& statement) {
 void Body::loop(const Statement& statement) {
   std::vector<std::string> operands;
   for (const Expression& operand : statement.operands) operands.push_back(c_.operand(operand));
-  if (statement.kind == Kind::count) {
+  if (statement.kind == StatementKind::count) {
     code_.add("for ({2} = {0}, {3} = {1}; {2} < {3}; ++{2}) {{", operands[0], operands[1], operands[2], operands[3]);
     code_.add("{} = {};", owned(*statement.target), operands[2]);
   } else {
@@ -175,11 +172,15 @@ void Body::attempt(const Statement& statement) {
     mark = variables_.temporary("const lockstep_change*", "_mark");
     code_.add("{} = _run->log;", mark);
   }
+  // Each rule of a test has limits of its own, and only that rule fails with it.
+  const bool is_rule = function_.kind == ir::Function::Kind::test && failure_ == "return false";
+  if (is_rule) code_.add("_run->turns = 0;");
   const std::string refused = label("refused");
   const std::string outer = std::exchange(failure_, "goto " + refused);
   block(statement.body);
   failure_ = outer;
   code_.add("goto not_{0};\n{0}:;", refused);
+  if (is_rule) code_.add("_run->catchable = true;");
   fail_unless(fmt::format("lockstep_catch(_run, {})", mark));
   if (const std::optional<ir::Place>& target = statement.target) {
     const std::string failure = owned(*target);
@@ -212,31 +213,31 @@ void Body::finish(const Statement& statement) {
 void Body::statement(const Statement& statement) {
   move_to(statement.span);
   switch (statement.kind) {
-    case Kind::assign: assign(statement); break;
-    case Kind::compute: compute(statement); break;
-    case Kind::check: check(statement); break;
-    case Kind::branch: branch(statement); break;
-    case Kind::count:
-    case Kind::loop: loop(statement); break;
-    case Kind::leave: code_.add("break;"); break;
-    case Kind::repeat: code_.add("continue;"); break;
-    case Kind::finish: finish(statement); break;
-    case Kind::call: call(statement); break;
-    case Kind::jump: jump(statement); break;
-    case Kind::ask: ask(statement); break;
-    case Kind::attempt: attempt(statement); break;
-    case Kind::before: before(statement); break;
-    case Kind::load:
-    case Kind::store:
-    case Kind::erase:
-    case Kind::size:
-    case Kind::scan: use_slot(statement); break;
-    case Kind::move:
-    case Kind::dispatch:
-    case Kind::schedule:
-    case Kind::cancel:
-    case Kind::compensate:
-    case Kind::note: act(statement); break;
+    case StatementKind::assign: assign(statement); break;
+    case StatementKind::compute: compute(statement); break;
+    case StatementKind::check: check(statement); break;
+    case StatementKind::branch: branch(statement); break;
+    case StatementKind::count:
+    case StatementKind::loop: loop(statement); break;
+    case StatementKind::leave: code_.add("break;"); break;
+    case StatementKind::repeat: code_.add("continue;"); break;
+    case StatementKind::finish: finish(statement); break;
+    case StatementKind::call: call(statement); break;
+    case StatementKind::jump: jump(statement); break;
+    case StatementKind::ask: ask(statement); break;
+    case StatementKind::attempt: attempt(statement); break;
+    case StatementKind::before: before(statement); break;
+    case StatementKind::load:
+    case StatementKind::store:
+    case StatementKind::erase:
+    case StatementKind::size:
+    case StatementKind::scan: use_slot(statement); break;
+    case StatementKind::move:
+    case StatementKind::dispatch:
+    case StatementKind::schedule:
+    case StatementKind::cancel:
+    case StatementKind::compensate:
+    case StatementKind::note: act(statement); break;
   }
 }
 

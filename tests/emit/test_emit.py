@@ -117,7 +117,7 @@ class Header(Case):
         source = FIXTURES / "office.lks"
         lines = [line.strip() for line in source.read_text().splitlines()]
         # In the order in which they are first reached, each with a variable and its value there.
-        stops = [("on ship(", "count", 12), ("dispatch book(", "count", 12),
+        stops = [("on ship(", "count", 12), ("dispatch book(", "id.size", 1),
                  ("state reading(", "left+0", 3), ("let length =", "left+0", 3),
                  ("state done(", "lengths.size", 8)]
         commands = []
