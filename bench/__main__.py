@@ -6,6 +6,7 @@ sections (all of them, unless some are named):
   edit      from an edited source to the verdict, on small models
   liveness  fair cycles, against the safety search and against Spin
   gates     the share of a run that the purity and determinism gates take
+  hosted    paxos on linked lists against the flat one, and libraft
   language  check, verify and run on programs in the language, small and large
 """
 import argparse
@@ -15,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.cases import LARGE, MEDIUM, ROOT
+from bench.hosted import hosted
 from bench.language import language
 from bench.liveness import liveness
 from bench.measure import Bench
@@ -46,6 +48,7 @@ def main() -> None:
         "liveness": ("Liveness",
                      lambda bench: liveness(bench, cases.chain, cases.lock, limit_seconds)),
         "gates": ("The cost of the gates", lambda bench: gates(bench, cases.headline)),
+        "hosted": ("Hosted cores", lambda bench: hosted(bench, cases.paxos, options.quick)),
         "language": ("The language", language),
     }
     for name in options.sections:

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NODES = 5, ELECTION_MS = 1000, HEARTBEAT_MS = 100, NOW_MS = 1000000 };
+enum { MAX_NODES = 5, ENTRY_BYTES = 96, ELECTION_MS = 1000, HEARTBEAT_MS = 100, NOW_MS = 1000000 };
 
 static const char* const addresses[MAX_NODES] = {"0", "1", "2", "3", "4"};
 
@@ -47,27 +47,40 @@ static void add_to(Log* log, Entry entry) {
 static Log log_of(const struct raft_entry* entries, size_t count) {
   Log log = {0};
   for (const struct raft_entry* entry = entries; count-- > 0; ++entry) {
-    assert(entry->type != RAFT_CHANGE);
-    add_to(&log, (Entry){entry->term, entry->type == RAFT_COMMAND ? *(char*)entry->buf.base : 0});
+    const bool is_command = entry->type == RAFT_COMMAND;
+    add_to(&log, (Entry){entry->term, is_command ? *(uint8_t*)entry->buf.base : 0});
   }
   return log;
 }
 
 static struct raft_buffer buffer_of(uint8_t value) {
-  const struct raft_buffer buffer = {raft_calloc(1, 8), 8};
-  *(uint8_t*)buffer.base = value;
+  struct raft_buffer buffer = {NULL, 8};
+  if (value != 0) {
+    buffer.base = raft_calloc(1, buffer.len);
+    *(uint8_t*)buffer.base = value;
+    return buffer;
+  }
+  struct raft_configuration cluster;
+  raft_configuration_init(&cluster);
+  for (uint32_t node = 0; node < lockstep_current()->nodes; ++node) {
+    raft_configuration_add(&cluster, node + 1, addresses[node], RAFT_VOTER);
+  }
+  raft_configuration_encode(&cluster, &buffer);
+  raft_configuration_close(&cluster);
   return buffer;
 }
 
 /* The library takes entries in batches, each of which is one allocation. */
 static void fill(struct raft_entry* entries, const Log* log) {
-  uint64_t* const batch = log->length ? raft_calloc(log->length, sizeof *batch) : NULL;
+  char(*const batch)[ENTRY_BYTES] = log->length ? raft_calloc(log->length, sizeof *batch) : NULL;
   for (uint32_t i = 0; i < log->length; ++i) {
-    batch[i] = log->entries[i].value;
-    entries[i].term = log->entries[i].term;
-    entries[i].type = batch[i] ? RAFT_COMMAND : RAFT_BARRIER;
-    entries[i].buf = (struct raft_buffer){&batch[i], sizeof *batch};
+    const Entry entry = log->entries[i];
+    const struct raft_buffer buffer = buffer_of(entry.value);
+    entries[i].term = entry.term;
+    entries[i].type = entry.value ? RAFT_COMMAND : RAFT_CHANGE;
+    entries[i].buf = (struct raft_buffer){memcpy(batch[i], buffer.base, buffer.len), buffer.len};
     entries[i].batch = batch;
+    raft_free(buffer.base);
   }
 }
 
@@ -83,18 +96,9 @@ static int io_load(struct raft_io* self, raft_term* term, raft_id* vote,
   *snapshot = NULL;
   *start = 1;
   *count = 1 + boot_disk->log.length;
-  struct raft_entry* const first = *entries = raft_calloc(*count, sizeof *first);
-  struct raft_configuration cluster;
-  raft_configuration_init(&cluster);
-  for (uint32_t node = 0; node < lockstep_current()->nodes; ++node) {
-    raft_configuration_add(&cluster, node + 1, addresses[node], RAFT_VOTER);
-  }
-  raft_configuration_encode(&cluster, &first->buf);
-  raft_configuration_close(&cluster);
-  first->term = 1;
-  first->type = RAFT_CHANGE;
-  first->batch = first->buf.base;
-  fill(first + 1, &boot_disk->log);
+  *entries = raft_calloc(*count, sizeof **entries);
+  fill(*entries, &(Log){1, {{.term = 1}}});
+  fill(*entries + 1, &boot_disk->log);
   return 0;
 }
 
@@ -131,6 +135,8 @@ static int io_truncate(struct raft_io* self, raft_index index) {
 
 static int io_send(struct raft_io* self, struct raft_io_send* request,
                    const struct raft_message* sent, raft_io_send_cb done) {
+  /* A node that has lost its leader while it was writing addresses the answer to nobody. */
+  if (sent->server_id == 0) return RAFT_NOCONNECTION;
   Message message = {sent->type};
   if (message.type == APPEND) {
     const struct raft_append_entries* body = &sent->append_entries;

@@ -16,10 +16,10 @@ typedef struct RaftSettings {
 
 typedef struct Entry {
   uint8_t term;
-  uint8_t value; /* Zero in a barrier. */
+  uint8_t value; /* Zero stands for the cluster's configuration. */
 } Entry;
 
-/* Index 1 is the cluster's configuration, which never changes, so `entries[0]` has index 2. */
+/* A node's own leaves out the configuration at index 1, so there `entries[0]` has index 2. */
 typedef struct Log {
   uint8_t length;
   Entry entries[MAX_ENTRIES];

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "core/guard.h"
@@ -23,7 +24,10 @@ std::atomic<Breakpoints*> active = nullptr;
 
 }  // namespace
 
-Breakpoints::Breakpoints(const std::set<const void*>& instructions) {
+Breakpoints::Breakpoints(std::set<const void*> instructions, ptrdiff_t mirror) : mirror_(mirror) {
+  for (const void* instruction : std::vector(instructions.begin(), instructions.end())) {
+    instructions.insert(static_cast<const char*>(instruction) + mirror);
+  }
   for (const void* instruction : instructions) {
     addresses_.push_back(static_cast<uint8_t*>(const_cast<void*>(instruction)));
   }
@@ -43,9 +47,14 @@ Breakpoints::~Breakpoints() {
 
 bool Breakpoints::protect(int protection) const {
   if (addresses_.empty()) return false;
-  uint8_t* const first = addresses_.front() -
-                         (reinterpret_cast<uintptr_t>(addresses_.front()) % sysconf(_SC_PAGESIZE));
-  return mprotect(first, addresses_.back() + 1 - first, protection) == 0;
+  const auto cover = [&](std::span<uint8_t* const> copy) {
+    uint8_t* const first =
+        copy.front() - (reinterpret_cast<uintptr_t>(copy.front()) % sysconf(_SC_PAGESIZE));
+    return mprotect(first, copy.back() + 1 - first, protection) == 0;
+  };
+  const std::span all(addresses_);
+  return mirror_ == 0 ? cover(all)
+                      : cover(all.first(all.size() / 2)) && cover(all.last(all.size() / 2));
 }
 
 // Two threads may hit one breakpoint at once. Both then put back the same byte.
@@ -66,8 +75,11 @@ bool Breakpoints::on_trap([[maybe_unused]] void* context) {
 }
 
 bool Breakpoints::ran(const void* instruction) const {
-  return hit_.at(std::ranges::lower_bound(addresses_, instruction, std::less<>()) -
-                 addresses_.begin());
+  const auto hit = [&](const void* address) -> bool {
+    return hit_.at(std::ranges::lower_bound(addresses_, address, std::less<>()) -
+                   addresses_.begin());
+  };
+  return hit(instruction) || hit(static_cast<const char*>(instruction) + mirror_);
 }
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <set>
 #include <vector>
@@ -12,7 +13,8 @@ namespace lockstep {
 // destroy it while no thread runs that code.
 class Breakpoints {
  public:
-  explicit Breakpoints(const std::set<const void*>& instructions);
+  // If the code is loaded twice, `mirror` leads to the other copy, and either counts.
+  Breakpoints(std::set<const void*> instructions, ptrdiff_t mirror);
   ~Breakpoints();
   Breakpoints(const Breakpoints&) = delete;
   Breakpoints& operator=(const Breakpoints&) = delete;
@@ -27,6 +29,7 @@ class Breakpoints {
   static bool on_trap(void* context);
   bool protect(int protection) const;
 
+  ptrdiff_t mirror_;
   std::vector<uint8_t*> addresses_;     // In order...
   std::vector<uint8_t> originals_;      // ...the bytes that were there...
   std::vector<std::atomic<bool>> hit_;  // ...and whether they ran.

@@ -86,8 +86,6 @@ void Caller::perform(const Call& call, Run& run) {
 
 void Caller::enter() {
   const Role& role = model_.role_of(call_->node);
-  // The sealed copy proves the call pure, and the other one has its lines measured.
-  const auto copy = [&](auto* code) { return side_ == Side::first ? model_.sealed(code) : code; };
   switch (call_->entry) {
     case Entry::step:
       if (call_->guest != nullptr) {
@@ -96,8 +94,10 @@ void Caller::enter() {
         role.step(&context_, target_, &event_);
       }
       break;
-    case Entry::apply: copy(role.apply)(&context_, target_, event_.data, event_.size); break;
-    case Entry::requests: copy(model_.core.requests)(&context_); break;
+    case Entry::apply:
+      model_.sealed(role.apply)(&context_, target_, event_.data, event_.size);
+      break;
+    case Entry::requests: model_.sealed(model_.core.requests)(&context_); break;
     case Entry::action: model_.actions[call_->action].next(&context_, target_); break;
     case Entry::init:
       if (model_.core.init != nullptr) model_.core.init(&context_, target_);

@@ -3,8 +3,8 @@
 #include <lockstep/hosted.h>
 
 #include <array>
+#include <ctime>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -26,6 +26,7 @@ struct HostedLayout {
     uint64_t clock_ms;
     uint64_t failed_allocations;
     char* token;  // Of `strtok`.
+    tm date;      // Of `gmtime`.
   };
   using Constructor = void (*)();
 

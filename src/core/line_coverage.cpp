@@ -81,7 +81,8 @@ LineCoverage::LineCoverage(const Model& model)
     : model_(model),
       starts_(model.debug.line_starts(entry_points(model), &model.descriptor)),
       flow_(flow_of(model, starts_)),
-      breakpoints_(addresses_of(starts_, flow_)) {
+      breakpoints_(addresses_of(starts_, flow_),
+                   model.hosted != nullptr ? model.hosted->seal_offset : 0) {
   // These ran before there were breakpoints, and the search does not ask again.
   for (uint32_t node = 0; node < model.nodes; ++node) model.ask_role(node);
   if (model.has_nodes() && model.core.requests != nullptr) {

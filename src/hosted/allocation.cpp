@@ -7,19 +7,6 @@
 namespace lockstep::hosted {
 namespace {
 
-// Null if the environment chooses that it fails.
-void* allocate(const char* call, uint64_t size, uint64_t alignment = 1) {
-  Visit& node = visit();
-  if (node.phase == Visit::Phase::step &&
-      node.ledger->failed_allocations < node.settings.allocation_failures &&
-      lockstep_choose(caller(), 2) == 1) {
-    ++node.ledger->failed_allocations;
-    errno = ENOMEM;
-    return nullptr;
-  }
-  return node.heap->allocate(call, size, alignment, node.site);
-}
-
 uint64_t product(uint64_t count, uint64_t size) {
   uint64_t bytes = 0;
   return __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes;
@@ -81,6 +68,18 @@ void* new_aligned(size_t size, size_t alignment) {
 void* new_block(size_t size) { return new_aligned(size, 1); }
 
 }  // namespace
+
+void* allocate(const char* call, uint64_t size, uint64_t alignment) {
+  Visit& node = visit();
+  if (node.phase == Visit::Phase::step &&
+      node.ledger->failed_allocations < node.settings.allocation_failures &&
+      lockstep_choose(caller(), 2) == 1) {
+    ++node.ledger->failed_allocations;
+    errno = ENOMEM;
+    return nullptr;
+  }
+  return node.heap->allocate(call, size, alignment, node.site);
+}
 
 void add_allocation(StandIns& table) {
   table.add<plain>("malloc");

@@ -25,7 +25,7 @@ constexpr std::string_view left_to_loader =
     "_ZStlsI* _ZSt4endl* _ZSt5flush* _ZNKSt5ctypeIcE13_M_widen_initEv _ZNKSt5ctypeIcE8do_widenEc "
     "_ZNSt9basic_iosIcSt11char_traitsIcEE5clear* strcasecmp strncasecmp tolower toupper isalnum "
     "isalpha isblank iscntrl isdigit isgraph islower isprint ispunct isspace isupper isxdigit "
-    "__start_* __stop_* __asan_*";
+    "_setjmp longjmp _longjmp __longjmp_chk __start_* __stop_* __asan_*";
 
 // Those that `stub_text` always defines.
 constexpr std::string_view variables =
@@ -47,7 +47,8 @@ constexpr std::string_view frame = R"(
   .section .note.GNU-stack, "", @progbits
   .bss
   .balign 16
-.Lledger: .zero 32
+.Lledger: .zero {ledger}
+  .balign 16
   .irp name, _ZSt4cout, _ZSt4cerr, _ZSt4clog
   define \name
   .zero 512
@@ -112,9 +113,9 @@ std::string stub_text(const std::set<std::string>& imports) {
       refused += fmt::format(".quad .Lname{}\n", index);
     }
   }
-  return fmt::format(frame, fmt::arg("names", names), fmt::arg("fence", fence),
-                     fmt::arg("jumps", jumps), fmt::arg("refused", refused),
-                     fmt::arg("captured", captured));
+  return fmt::format(frame, fmt::arg("ledger", sizeof(HostedLayout::Ledger)),
+                     fmt::arg("names", names), fmt::arg("fence", fence), fmt::arg("jumps", jumps),
+                     fmt::arg("refused", refused), fmt::arg("captured", captured));
 }
 
 // Priorities below 100 are a sanitizer's, which would put traps between the globals. The version
@@ -134,7 +135,8 @@ SECTIONS {
 }
 
 std::string link_version() {
-  std::string version = fmt::format("{}{}{}", frame, script_text(), left_to_loader);
+  std::string version =
+      fmt::format("{}{}{}{}", sizeof(HostedLayout::Ledger), frame, script_text(), left_to_loader);
   for (const auto& [name, target] : stand_ins().by_name) version += name;
   return version;
 }

@@ -88,6 +88,9 @@ class StandIns {
   void add_address(std::string_view names, const void* address);
 };
 
+// From the node's heap. Null if the environment chooses that it fails.
+void* allocate(const char* call, uint64_t size, uint64_t alignment = 1);
+
 void add_allocation(StandIns& table);
 void add_surroundings(StandIns& table);
 void add_text(StandIns& table);

@@ -31,6 +31,8 @@ int time_of_day(timeval* now) {
   return 0;
 }
 
+tm* date_of(const time_t* moment) { return gmtime_r(moment, &visit().ledger->date); }
+
 // The outcomes spread over the whole range, and leave each remainder once, so that they differ
 // whether the library scales the number or takes it modulo something.
 int64_t random_number() {
@@ -102,6 +104,9 @@ void add_surroundings(StandIns& table) {
   table.add<time_of_day>("gettimeofday");
   table.add<nanoseconds>(
       "_ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv");
+  table.add<date_of>("gmtime localtime");
+  table.add<gmtime_r>("gmtime_r localtime_r");
+  table.add<strftime>("strftime");
   table.add<random_number>("rand rand_r random lrand48 arc4random");
   table.add<random_fraction>("drand48");
   table.add<random_below>("arc4random_uniform");

@@ -44,6 +44,19 @@ int print_all_checked(char* text, int /*level*/, size_t room, const char* format
   return length;
 }
 
+int print_new(char** text, const char* format, va_list values) {
+  va_list again;
+  va_copy(again, values);
+  const int length = print(nullptr, 0, format, again);
+  va_end(again);
+  *text = length < 0 ? nullptr : static_cast<char*>(allocate("asprintf", length + 1L));
+  return *text == nullptr ? -1 : print(*text, length + 1L, format, values);
+}
+
+int print_new_checked(char** text, int /*level*/, const char* format, va_list values) {
+  return print_new(text, format, values);
+}
+
 int scan(const char* text, const char* format, va_list values) {
   return std::vsscanf(text, format, values);
 }
@@ -54,7 +67,7 @@ LOCKSTEP_STAND_IN int variadic(Leading... leading, const char* format, ...) {
   va_list values;
   va_start(values, format);
   int result = 0;
-  serve(nullptr, [&] { result = Function(leading..., format, values); });
+  serve(__builtin_return_address(0), [&] { result = Function(leading..., format, values); });
   va_end(values);
   return result;
 }
@@ -92,6 +105,8 @@ void add_text(StandIns& table) {
   add_both<print_all, char*>(table, "vsprintf", "sprintf");
   add_both<print_checked, char*, size_t, int, size_t>(table, "__vsnprintf_chk", "__snprintf_chk");
   add_both<print_all_checked, char*, int, size_t>(table, "__vsprintf_chk", "__sprintf_chk");
+  add_both<print_new, char**>(table, "vasprintf", "asprintf");
+  add_both<print_new_checked, char**, int>(table, "__vasprintf_chk", "__asprintf_chk");
   add_both<scan, const char*>(table, "vsscanf __isoc99_vsscanf __isoc23_vsscanf",
                               "sscanf __isoc99_sscanf __isoc23_sscanf");
   table.add<strtol>("strtol strtoll strtoimax __isoc23_strtol __isoc23_strtoll");

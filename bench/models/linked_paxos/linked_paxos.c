@@ -3,7 +3,7 @@
 #include <lockstep/hosted.h>
 #include <stdlib.h>
 
-#include "paxos.h"
+#include "../../../examples/paxos/paxos.h"
 
 typedef struct Vote {
   struct Vote* next;
