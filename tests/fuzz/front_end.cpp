@@ -8,8 +8,9 @@ namespace lockstep {
 namespace {
 
 void check_tree(const syntax::Node& node, size_t size, bool has_errors) {
-  CHECK(node.span.begin <= node.span.end && node.span.end <= size);
-  CHECK(has_errors || !node.is(syntax::Kind::error));
+  CHECK(node.span.begin <= node.span.end);
+  CHECK(node.span.end <= size);
+  if (node.is(syntax::Kind::error)) CHECK(has_errors);
   for (const syntax::Node& child : node.children) {
     CHECK(child.height < node.height);
     check_tree(child, size, has_errors);
@@ -20,7 +21,7 @@ void check_syntax(std::string_view bytes) {
   Sources sources;
   Diagnostics diagnostics;
   const syntax::Tree tree = syntax::parse(sources, sources.add("input.lks", bytes), diagnostics);
-  CHECK(!tree.abandoned || diagnostics.has_errors());
+  if (tree.abandoned) CHECK(diagnostics.has_errors());
   check_tree(tree.root, sources[0].text.size(), diagnostics.has_errors());
 }
 
