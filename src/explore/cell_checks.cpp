@@ -71,7 +71,8 @@ class CellChecks {
     auto search = std::make_unique<CellSearch>(inquiry_, bounds, Sampling());
     std::optional<Judgement> judgement =
         judge(*search, {.has_liveness = has_liveness(trials_)}, trials_, cap);
-    if (!judgement) return false;
+    if (!judgement || (search_ && !judgement->is_whole && !judgement->has_violation()))
+      return false;
     search_ = std::move(search);
     main_ = std::move(*judgement);
     return true;

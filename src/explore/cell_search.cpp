@@ -29,6 +29,11 @@ CellGame& CellSearch::set_up(const Scenario& scenario) {
     cache.endings(*entry.call, start);
     return true;
   });
+  for (const ir::LifecycleId id : inquiry.program.lifecycles.ids()) {
+    if (instances(id).empty()) {
+      cache.instance(id, encode(inquiry.program.types, ir::TypeId::text, {.text = "a"}));
+    }
+  }
   words_ = std::max<size_t>(words_, std::min((cache.places.end() + 7) / 4 * 4, Places::most));
   game = std::make_unique<CellGame>(inquiry, menu, cache, *repertoire, bounds, scenario, words_);
   return *game;

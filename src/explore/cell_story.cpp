@@ -226,7 +226,10 @@ Returned Story::ask(const Call& call) {
 }
 
 Value Story::world_value(Words world) const {
-  Value value = Value().add("state", inquiry_.store_value(store_));
+  // A step tells of its moves in its own words, and of the rest by what has changed.
+  Value value = Value()
+                    .add("instances", inquiry_.store_value(store_, true))
+                    .add("state", inquiry_.store_value(store_, false));
   if (!is_controller(inquiry_.program)) return value;
   std::vector<const Place*> places;
   search_.cache.places.list_pending(world, places);

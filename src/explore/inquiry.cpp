@@ -165,9 +165,10 @@ std::string Inquiry::call_text(ir::FunctionId function, std::string_view argumen
   return call_text(name_of(function), program.functions[function].parameters, arguments);
 }
 
-Value Inquiry::store_value(const MemoryStore& store) const {
+Value Inquiry::store_value(const MemoryStore& store, bool lifecycles) const {
   Value state;
   for (const ir::Slot& slot : program.slots) {
+    if ((slot.kind == ir::Slot::Kind::lifecycle) != lifecycles) continue;
     const std::string prefix = entry_prefix(slot);
     const std::string name =
         slot.name.substr(program.cells.size() == 1 ? slot.name.find('.') + 1 : 0);

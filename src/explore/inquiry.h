@@ -50,8 +50,8 @@ class Inquiry {
   std::string answer_word(ir::OutsideId outside, std::string_view bytes) const;
   std::string answer_text(ir::OutsideId outside, std::string_view bytes) const;
 
-  // Each entry of a store, under a name such as `days["a"]`.
-  Value store_value(const MemoryStore& store) const;
+  // Each entry of a store's lifecycles or of its other slots, under a name such as `days["a"]`.
+  Value store_value(const MemoryStore& store, bool lifecycles) const;
 
   // ", under `name`", if the property names assumptions.
   std::string under(const ir::Property& property) const;
@@ -78,7 +78,8 @@ class Inquiry {
 
   // Checks that have failed in a real run from outside, and that run in words.
   std::map<ir::CheckId, std::map<ir::FunctionId, std::string>> refuted;
-  std::map<std::string, std::string> refuted_properties;
+  // By name: the handler of the last step, if there is one, and the reason.
+  std::map<std::string, std::pair<std::string, std::string>> refuted_properties;
 
  private:
   ir::Table<ir::FunctionId, std::string> names_;

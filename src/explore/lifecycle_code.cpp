@@ -71,7 +71,12 @@ Objection LifecycleCheck::stuck(CellSearch& search, const Found& found,
   std::set<ir::CheckId> told;
   search.repertoire->for_each(found.worlds.back(), [&](const Repertoire::Entry& entry) {
     const Call& call = *entry.call;
-    if (std::ranges::count(movers_, *call.function) == 0 ||
+    const auto names_exit = [&](const MoveSite& site) {
+      return site.lifecycle == id_ && (!site.from || site.from->contains(state)) &&
+             std::ranges::any_of(graph_.targets[state],
+                                 [&](uint32_t to) { return !site.to || site.to->contains(to); });
+    };
+    if (std::ranges::none_of(inquiry_.flow.functions[*call.function].moves, names_exit) ||
         call.arguments.find(instance.arguments) == std::string::npos) {
       return true;
     }
@@ -97,7 +102,6 @@ std::optional<Trial> LifecycleCheck::deadlock_trial() const {
   const auto goal = [this](CellSearch& search) -> Goal {
     const std::vector<const Place*> instances = search.instances(id_);
     const auto can_go_on = [this, instances, &game = *search.game](Words world, uint32_t subject) {
-      if (instances.empty()) return true;
       const Place& instance = *instances[subject];
       const Places& places = game.cache.places;
       return !has_named_exit_[state_in(world, instance)] || is_unborn(places, world, instance) ||
@@ -107,7 +111,7 @@ std::optional<Trial> LifecycleCheck::deadlock_trial() const {
     };
     return {.kind = LOCKSTEP_KIND_CAN_REACH,
             .holds = can_go_on,
-            .subjects = std::max<uint32_t>(instances.size(), 1)};
+            .subjects = static_cast<uint32_t>(instances.size())};
   };
   return Trial{
       claim("deadlock_free", "can_reach", "no instance gets stuck before a terminal state"), goal,
@@ -137,8 +141,7 @@ void LifecycleCheck::check_code(CellSearch* search, Judgement& main, std::option
   const bool is_whole = search != nullptr && main.is_whole && !inquiry_.walks;
   if (deadlock && is_whole && main.results[*deadlock].standing == Standing::holds &&
       has_named_exit_[lifecycle_.initial] && !was_steering_cut_ &&
-      StateGraph(lifecycle_, taken_).is_terminal(lifecycle_.initial) &&
-      !search->instances(id_).empty()) {
+      StateGraph(lifecycle_, taken_).is_terminal(lifecycle_.initial)) {
     // No id ever becomes an instance.
     const Found start = {.worlds = {std::vector<uint32_t>(header_words)}};
     main.results[*deadlock] = {Standing::violated,
@@ -177,7 +180,7 @@ void LifecycleCheck::check_on_graph(CellSearch* search, const Expectation& expec
                               expectation.claim + layer);
   const std::optional<StatePath> path = refute(graph_, monitor);
   if (!path) return ledger_.holds(claimed);
-  Objection objection = graph_objection("it is not so that " + claimed.words, *path);
+  Objection objection = graph_objection(expectation.breach + layer, *path);
   if (!is_moved()) return ledger_.fails(claimed, std::move(objection));
   const auto goals = [](CellGame& game) {
     return std::vector<Goal>{

@@ -31,8 +31,10 @@ void confirm(Inquiry& inquiry, const Candidate& candidate, ir::CheckId check) {
                                          .ask = ask});
   if (returned.status != LOCKSTEP_FAILED || returned.check != check) return;
   std::vector<std::string> held;
-  for (const Value& entry : inquiry.store_value(store).items) {
-    held.push_back(fmt::format("{} = {}", entry.name, to_text(entry)));
+  for (const bool lifecycles : {true, false}) {
+    for (const Value& entry : inquiry.store_value(store, lifecycles).items) {
+      held.push_back(fmt::format("{} = {}", entry.name, to_text(entry)));
+    }
   }
   inquiry.refuted[check].try_emplace(candidate.function,
                                      inquiry.call_text(candidate.function, candidate.arguments) +
@@ -44,7 +46,11 @@ std::optional<std::string> refutation_of(Inquiry& inquiry, const Obligation& obl
   if (obligation.property) {
     const auto found =
         inquiry.refuted_properties.find(inquiry.program.properties[*obligation.property].name);
-    return found == inquiry.refuted_properties.end() ? std::nullopt : std::optional(found->second);
+    if (found == inquiry.refuted_properties.end()) return std::nullopt;
+    const auto& [handler, reason] = found->second;
+    return handler.empty() || handler == inquiry.name_of(obligation.function)
+               ? std::optional(reason)
+               : std::nullopt;
   }
   const bool in_handler =
       inquiry.program.functions[obligation.function].kind == ir::Function::Kind::handler;
@@ -74,18 +80,28 @@ void cross_check(const Inquiry& inquiry) {
 void remark_on(Inquiry& inquiry, const Obligation& obligation, const ObligationResult& result) {
   const std::string what =
       fmt::format("{}, in `{}` at {}", result.words, result.function, result.place);
-  const bool is_bug = !obligation.check || inquiry.is_bug(obligation.function, *obligation.check);
   if (result.result == Result::checked) {
-    inquiry.ledger.warn(section,
-                        fmt::format("not proved, only checked within bounds{}: {}",
-                                    obligation.check ? " and at run time" : "", what),
+    inquiry.ledger.warn(section, "not proved, only checked within bounds and at run time: " + what,
                         {result.note});
-  } else if (is_bug) {
+  } else if (inquiry.is_bug(obligation.function, *obligation.check)) {
     inquiry.ledger.say(section, {Remark::Mark::fails, "refuted: " + what, {result.note}});
   } else {
     inquiry.ledger.warn(section, "refuted, so the call can be refused: " + what,
                         {"for example by " + result.note, obligation.advice});
   }
+}
+
+void remark_on(Inquiry& inquiry, const ir::Property& property,
+               const std::vector<const Obligation*>& open) {
+  if (inquiry.refuted_properties.contains(property.name)) return;
+  std::vector<std::string> names;
+  names.reserve(open.size());
+  for (const Obligation* obligation : open) names.push_back(inquiry.name_of(obligation->function));
+  inquiry.ledger.warn(
+      section,
+      fmt::format("not proved, only checked within bounds: property `{}` is kept by {}",
+                  property.name, quoted_list(names)),
+      {open.front()->advice});
 }
 
 }  // namespace
@@ -113,18 +129,25 @@ void report_obligations(Inquiry& inquiry) {
                                                 inquiry.target.sources.place_of(span)),
                           .vacuous = true});
   }
+  std::map<uint32_t, std::vector<const Obligation*>> open_properties;
   for (const Obligation& obligation : proofs.obligations) {
     ObligationResult result = {inquiry.target.sources.place_of(obligation.span),
                                inquiry.name_of(obligation.function), obligation.words,
                                Result::proved};
     if (obligation.result != Obligation::Result::proved) {
-      // Only a handler that the solver doubts can be the one that breaks a property.
       const std::optional<std::string> values = refutation_of(inquiry, obligation);
       result.result = values ? Result::refuted : Result::checked;
       result.note = values.value_or(obligation.advice);
-      if (values || proofs.trouble.empty()) remark_on(inquiry, obligation, result);
+      if (obligation.property && proofs.trouble.empty()) {
+        open_properties[*obligation.property].push_back(&obligation);
+      } else if (obligation.check && (values || proofs.trouble.empty())) {
+        remark_on(inquiry, obligation, result);
+      }
     }
     report.obligations.push_back(std::move(result));
+  }
+  for (const auto& [property, open] : open_properties) {
+    remark_on(inquiry, inquiry.program.properties[property], open);
   }
 }
 

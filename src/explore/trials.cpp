@@ -133,7 +133,9 @@ std::optional<Judgement> judge(CellSearch& search, Scenario scenario, std::span<
     return all;
   };
   for (bool is_first = true;; is_first = false) {
-    const std::optional<Found> found = search.run(scenario, goals, is_first ? cap : cheap_states);
+    std::optional<Found> found;
+    if (is_first || !search.inquiry.walks)
+      found = search.run(scenario, goals, is_first ? cap : cheap_states);
     if (!found && is_first) return std::nullopt;
     if (!found) {
       judgement.why_open = "the search stopped at a violation";
@@ -189,7 +191,9 @@ void record(Inquiry& inquiry, const CellSearch& search, const Trial& trial, Judg
   } else if (standing == Standing::holds) {
     ledger.holds(trial.claim);
   } else {
-    inquiry.refuted_properties[trial.claim.name] = objection.reason;
+    const std::vector<TraceStep>& steps = objection.trace.steps;
+    inquiry.refuted_properties[trial.claim.name] = {
+        steps.empty() ? "" : joined(texts_in(steps.back().action, "name")), objection.reason};
     ledger.fails(trial.claim, std::move(objection));
   }
 }

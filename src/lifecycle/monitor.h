@@ -30,8 +30,9 @@ struct Monitor {
 
 // A demand on one lifecycle.
 struct Expectation {
-  std::string name;   // "before.paid"
-  std::string claim;  // "`paid` comes only after `approved`"
+  std::string name;    // "before.paid"
+  std::string claim;   // "`paid` comes only after `approved`"
+  std::string breach;  // "`paid` can be reached without `approved`"
   ir::LifecycleId lifecycle = {};
   Monitor monitor;
 };

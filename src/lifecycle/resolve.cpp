@@ -59,32 +59,33 @@ Expectation expectation_of(const Demand& demand, const Names& names) {
   StateSet states = names.set_of(own);
   constexpr auto alert = Monitor::Sight::alert;
   constexpr auto calm = Monitor::Sight::calm;
+  const auto make = [&](const char* name, const char* claim, const char* breach, Monitor monitor) {
+    const auto fill = [&](const char* text) {
+      return fmt::format(fmt::runtime(text), anchor, list);
+    };
+    return Expectation{fill(name), fill(claim), fill(breach), names.id, std::move(monitor)};
+  };
   switch (demand.kind) {
     case DemandKind::eventually:
-      return {"eventually",
-              "every instance reaches " + list,
-              names.id,
-              {alert, none, states, none, true}};
+      return make("eventually", "every instance reaches {1}", "an instance need not reach {1}",
+                  {alert, none, states, none, true});
     case DemandKind::never:
-      return {"never", "no instance reaches " + list, names.id, {alert, none, none, states}};
+      return make("never", "no instance reaches {1}", "an instance can reach {1}",
+                  {alert, none, none, states});
     case DemandKind::always:
       states.flip();
-      return {"always", "every instance stays in " + list, names.id, {alert, none, none, states}};
+      return make("always", "every instance stays in {1}", "an instance can be outside {1}",
+                  {alert, none, none, states});
     case DemandKind::before:
-      return {"before." + anchor,
-              fmt::format("`{}` comes only after {}", anchor, list),
-              names.id,
-              {alert, none, states, anchors}};
+      return make("before.{0}", "`{0}` comes only after {1}",
+                  "`{0}` is reachable without passing through {1}", {alert, none, states, anchors});
     case DemandKind::after_eventually:
-      return {fmt::format("after.{}.eventually", anchor),
-              fmt::format("after `{}`, every instance reaches {}", anchor, list),
-              names.id,
-              {calm, anchors, states, none, true}};
+      return make("after.{0}.eventually", "after `{0}`, every instance reaches {1}",
+                  "after `{0}`, an instance need not reach {1}",
+                  {calm, anchors, states, none, true});
     default:
-      return {fmt::format("after.{}.never", anchor),
-              fmt::format("after `{}`, no instance reaches {}", anchor, list),
-              names.id,
-              {calm, anchors, none, states}};
+      return make("after.{0}.never", "after `{0}`, no instance reaches {1}",
+                  "{1} is reachable after `{0}`", {calm, anchors, none, states});
   }
 }
 

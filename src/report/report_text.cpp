@@ -100,6 +100,7 @@ void write_first_world(Page& page, const Value& world) {
     }
   }
   for (const Value& part : own_parts(world).items) {
+    if (part.text.empty() && part.items.empty()) continue;
     page.line(Ink::faint, fmt::format("        {} = {}", part.name, to_text(part)));
   }
 }

@@ -36,7 +36,7 @@ class Machines(Case):
             }""")
         report = self.passes(source)
         self.assertIn("self.sensor.read", " ".join(report["assumptions"]))
-        self.assertNotEqual(self.expect(1, "build", source, "-o", self.folder / "out").stderr, "")
+        self.refuses("needs a declaration", "build", source, "-o", self.folder / "out")
         self.assertFalse((self.folder / "out").exists())
 
     def test_an_undeclared_fact_must_be_established(self):
