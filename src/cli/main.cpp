@@ -264,6 +264,11 @@ std::vector<std::string> take_operands(const CLI::App& command, std::vector<std:
       break;
     }
     const bool is_flag = word->starts_with("--") || *word == "-h";
+    if (is_flag && word->find('=') == word->size() - 1) {
+      // CLI11 would take the next word for an empty value.
+      words.insert(words.end(), {word->substr(0, word->size() - 1), ""});
+      continue;
+    }
     (is_flag ? words : operands).push_back(*word);
     const CLI::Option* const flag = is_flag ? command.get_option_no_throw(*word) : nullptr;
     if (flag != nullptr && flag->get_expected_min() > 0 && word + 1 != all.end()) {

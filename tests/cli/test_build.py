@@ -1,5 +1,6 @@
 """`test` and `build` on sources in the language."""
 import hashlib
+import os
 import subprocess
 
 from program import Case
@@ -83,6 +84,19 @@ class Building(Case):
         for _ in range(2):
             self.assertIn("VERIFY FAILED", self.build(1))
         self.assertFalse(self.out.exists())
+
+    def test_a_pass_without_the_solver_is_not_kept(self):
+        self.source = self.write("sum.lks", "fn sum(a: 0..9, b: 0..9) -> Int\n"
+                                            "ensures result * a >= a * b { return a + b }")
+        self.write("bin/z3", "#!/bin/sh\nexit 1\n").chmod(0o755)
+        for _ in range(2):
+            text = self.build(0, env={"PATH": f"{self.folder}/bin:{os.environ['PATH']}"})
+            self.assertIn("z3", text)
+            self.assertNotIn("Nothing has changed", text)
+
+    def test_the_manifests_options_apply(self):
+        self.write("lockstep.toml", 'properties = ["misspelt"]')
+        self.refuses("misspelt", "build", self.source, "-o", self.out)
 
     def test_refusals(self):
         self.refuses("-o DIR", "build", self.source)

@@ -88,7 +88,7 @@ class OutsideCalls(Calling):
         self.assertEqual(self.call("sort", "a", "--answer", "--hi", "--answer", "Slow"),
                          "--hi Slow 1")
         self.is_refused("think failed", "sort", "a", "--answer", "null")
-        self.is_error("unknown case `Slo`", "sort", "a", "--answer", "", "--answer", "Slo")
+        self.is_error("unknown case `Slo`", "sort", "a", "--answer=", "--answer", "Slo")
         self.assertEqual(self.call("draw", "--answer", 9, "--answer", 7, "--answer",
                                    '{"result": 2}'), "[9, 7, 9, 2]")
         self.is_error("from 5 to 7", "draw", "--answer", 9, "--answer", 8)
