@@ -43,6 +43,8 @@ void bind(SQLite::Statement& statement, int place, const Database::Parameter& pa
 }  // namespace
 
 Database::Database(fs::path file) : file_(std::move(file)) {
+  // Counting its memory costs SQLite a lock for each allocation.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   // An absolute path is never taken for a URI.
   const fs::path path = fs::absolute(file_);
   make_folder(path.parent_path());

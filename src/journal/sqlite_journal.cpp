@@ -153,7 +153,7 @@ class SqliteJournal : public Journal {
   std::vector<StoredEntry> entries(std::string_view prefix, std::string_view least,
                                    uint32_t limit) override {
     std::vector<StoredEntry> found;
-    database_.run("SELECT key, value FROM entries WHERE key >= ? AND key < ? ORDER BY key LIMIT ?",
+    database_.run("SELECT key, value FROM entries WHERE key >= ? AND key < ? ORDER BY key LIMIT +?",
                   {Blob{std::max(prefix, least)}, Blob{end_of(prefix)}, limit},
                   [&](Row& row) { found.push_back({text_at(row, 0), text_at(row, 1)}); });
     return found;

@@ -84,7 +84,16 @@ std::optional<ir::Integer> whole_number(std::string_view digits) {
   return number;
 }
 
-std::string json_string(std::string_view text) { return nlohmann::json(text).dump(); }
+std::string json_string(std::string_view text) {
+  // Most text needs no escape, and a server quotes a dozen for each call.
+  const auto is_plain = [](uint8_t byte) {
+    return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+  };
+  if (!std::ranges::all_of(text, is_plain)) return nlohmann::json(text).dump();
+  std::string quoted(text.size() + 2, '"');
+  std::ranges::copy(text, quoted.begin() + 1);
+  return quoted;
+}
 
 std::string json_list(const std::vector<std::string>& items) {
   return fmt::format("[{}]", joined(items));

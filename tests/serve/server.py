@@ -110,7 +110,7 @@ class Case(unittest.TestCase):
         self.threads = self.enterContext(ThreadPoolExecutor(16))
 
     def words(self, command, *more, source=DEPOT):
-        quick = ["--port", 0, "--time", 1] if command == "serve" else []
+        quick = ["--port", 0] if command == "serve" else []
         return [str(word) for word in
                 (LOCKSTEP, command, source, "--data", self.folder / "data", *quick, *more)]
 

@@ -13,7 +13,7 @@ REFUND = ROOT / "examples/refund"
 
 class Calls(Case):
     def test_both_forms_give_what_run_prints(self):
-        server = self.serve()
+        server = self.serve("--ask", "echo 0")
         self.gives(server.post("/add", id="a", amount=2), "2")
         self.gives(server.post("/Depot.add/a/3"), "5")
         label = server.post("/label/x/2")
@@ -27,7 +27,7 @@ class Calls(Case):
         self.gives(ignored, "ignored: not on its way")
         self.assertEqual(ignored.headers["Lockstep-Ending"], "ignored")
         self.fails(server.post("/add/a/999"), 409, "too_many")
-        self.assertEqual(server.post("/trip/" + "x" * 37).status, 500)
+        self.assertEqual(server.post("/weight/a").status, 500)
 
     def test_bad_input_names_its_field_and_makes_no_step(self):
         server = self.serve()
@@ -155,17 +155,21 @@ class Calls(Case):
 
     def test_a_violation_is_not_served_and_a_cut_search_is_announced(self):
         source = self.folder / "counter.lks"
-        text = """cell Counter {
-            memory { n: Int }
+        source.write_text("""cell Counter {
+            memory { n: 0..9 }
             on up() { n = n + 1 }
-            property small: always n < LIMIT
-        }"""
-        source.write_text(text.replace("LIMIT", "2"))
-        self.assertIn("VERIFY FAILED", self.lockstep(1, "serve", source=source))
+            property small: always n < 2
+        }""")
+        self.assertIn("VERIFY FAILED", self.lockstep(1, "serve", "--time", 60, source=source))
         self.assertFalse((self.folder / "data").exists())
+        # A pass of the example itself may be in the cache.
+        source.write_text((REFUND / "refund.lks").read_text())
+        for _ in range(2):
+            self.serve("--time", 0.001, source=source).stop()
+        self.assertEqual((self.folder / "errors").read_text().count("is incomplete"), 2)
 
     def test_the_refund_example_with_its_worker(self):
-        server = self.serve("--as", "ana", "--role", "manager", source=REFUND)
+        server = self.serve("--as", "ana", "--role", "manager", "--time", 0.001, source=REFUND)
         worker = subprocess.Popen([sys.executable, REFUND / "worker.py", server.url],
                                   stdout=subprocess.DEVNULL)
         self.addCleanup(worker.wait)

@@ -19,9 +19,8 @@ class Commands(Case):
         self.fails(server.tell(second, "outcome", outcome="Boked"), 400, "bad_input", "`outcome`")
         server.stop()
         server = self.serve()
-        for _ in range(2):
-            self.gives(server.tell(second, "outcome", outcome="Booked"),
-                       '{"ending": "done", "result": null}')
+        once, again = (server.tell(second, "outcome", outcome="Booked").json for _ in range(2))
+        self.assertEqual((once["result"]["to"], once), ("moving", again))
         self.fails(server.tell(second, "outcome", outcome="Full"), 422, "key_reused")
         self.assertEqual([row["handler"] for row in server.history()],
                          ["Depot.ship", "Depot.booked"])
@@ -89,8 +88,8 @@ class Deadlines(Case):
         self.assertEqual(server.instance("p0")["endings"], {"Depot.parcel": "no truck came"})
 
     def test_one_that_meets_a_bug_stays(self):
-        server = self.serve("--backoff", "5ms")
-        server.post("/plant/a/" + "x" * 37)
+        server = self.serve("--backoff", "5ms", "--ask", "echo 0")
+        server.post("/plant/a")
         until(lambda: server.instance("a")["deadlines"][0]["attempts"] >= 3)
         self.assertEqual(server.history()[-1]["ending"], "failed")
 
