@@ -1,4 +1,5 @@
 # The OBJECT library example_NAME for each folder in C or C++, so that tests can link its model.
+set(CMAKE_UNITY_BUILD OFF)
 file(GLOB manifests CONFIGURE_DEPENDS */lockstep.toml)
 foreach(manifest ${manifests})
   cmake_path(GET manifest PARENT_PATH folder)

@@ -43,7 +43,9 @@ install_packages() {
 # configure FOLDER [CMAKE OPTION]...
 configure() {
   # Unlike -G, the variable leaves alone a folder that was set up for another generator.
-  CMAKE_GENERATOR=Ninja quietly cmake -S . -B "$@"
+  # Compiling and linting each folder as one unit reads the standard headers once, not once a file.
+  CMAKE_GENERATOR=Ninja quietly cmake -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+    -S . -B "$@"
 }
 
 # build FOLDER [TARGET]...
