@@ -12,7 +12,7 @@ namespace {
 
 using ir::Integer;
 using ir::TypeId;
-using Kind = ir::Type::Kind;
+using TypeKind = ir::Type::Kind;
 
 void write_integer(std::string& out, Integer number) {
   int size = 0;
@@ -50,28 +50,28 @@ void write(std::string& out, const ir::Types& types, TypeId id, const Datum& dat
     for (const ir::Field& field : fields) write(out, types, field.type, datum.items.at(at++));
   };
   switch (type.kind) {
-    case Kind::boolean: out += static_cast<char>(datum.number != 0); break;
-    case Kind::integer: write_integer(out, datum.number); break;
-    case Kind::text: write_text(out, datum.text); break;
-    case Kind::optional:
+    case TypeKind::boolean: out += static_cast<char>(datum.number != 0); break;
+    case TypeKind::integer: write_integer(out, datum.number); break;
+    case TypeKind::text: write_text(out, datum.text); break;
+    case TypeKind::optional:
       out += static_cast<char>(!datum.items.empty());
       if (!datum.items.empty()) write(out, types, type.element, datum.items[0]);
       break;
-    case Kind::record: write_fields(type.fields); break;
-    case Kind::sum:
+    case TypeKind::record: write_fields(type.fields); break;
+    case TypeKind::sum:
       write_integer(out, datum.number);
       write_fields(type.fields);
       write_fields(type.cases.at(datum.number).fields);
       break;
-    case Kind::array:
+    case TypeKind::array:
       CHECK(datum.items.size() == type.length);
       for (const Datum& item : datum.items) write(out, types, type.element, item);
       break;
-    case Kind::list:
+    case TypeKind::list:
       for (const Datum& item : datum.items) write(out += '\1', types, type.element, item);
       out += '\0';
       break;
-    case Kind::map: write_map(out, types, type, datum); break;
+    case TypeKind::map: write_map(out, types, type, datum); break;
   }
 }
 
@@ -148,25 +148,25 @@ struct Decoder {
     const ir::Type& type = types[id];
     Datum datum;
     switch (type.kind) {
-      case Kind::boolean: datum.number = flag(); break;
-      case Kind::integer: datum.number = integer(type.least, type.most); break;
-      case Kind::text: datum.text = text(); break;
-      case Kind::optional:
+      case TypeKind::boolean: datum.number = flag(); break;
+      case TypeKind::integer: datum.number = integer(type.least, type.most); break;
+      case TypeKind::text: datum.text = text(); break;
+      case TypeKind::optional:
         if (flag()) datum.items.push_back(value(type.element));
         break;
-      case Kind::record: add_fields(type.fields, datum); break;
-      case Kind::sum:
+      case TypeKind::record: add_fields(type.fields, datum); break;
+      case TypeKind::sum:
         datum.number = integer(0, std::ssize(type.cases) - 1);
         add_fields(type.fields, datum);
         add_fields(type.cases[datum.number].fields, datum);
         break;
-      case Kind::array:
+      case TypeKind::array:
         while (datum.items.size() < type.length) datum.items.push_back(value(type.element));
         break;
-      case Kind::list:
+      case TypeKind::list:
         while (flag()) datum.items.push_back(value(type.element));
         break;
-      case Kind::map: add_entries(type, datum); break;
+      case TypeKind::map: add_entries(type, datum); break;
     }
     return datum;
   }
@@ -176,7 +176,7 @@ struct Decoder {
 
 std::vector<ir::Field> fields_of(const ir::Type& type, Integer which) {
   std::vector<ir::Field> fields = type.fields;
-  if (type.kind == Kind::sum) {
+  if (type.kind == TypeKind::sum) {
     std::ranges::copy(type.cases.at(which).fields, std::back_inserter(fields));
   }
   return fields;
@@ -185,8 +185,10 @@ std::vector<ir::Field> fields_of(const ir::Type& type, Integer which) {
 Datum zero_of(const ir::Types& types, TypeId type) {
   const ir::Type& found = types[type];
   Datum datum;
-  if (found.kind == Kind::integer) datum.number = std::clamp<Integer>(0, found.least, found.most);
-  if (found.kind == Kind::array) datum.items.resize(found.length, zero_of(types, found.element));
+  if (found.kind == TypeKind::integer)
+    datum.number = std::clamp<Integer>(0, found.least, found.most);
+  if (found.kind == TypeKind::array)
+    datum.items.resize(found.length, zero_of(types, found.element));
   for (const ir::Field& field : fields_of(found)) datum.items.push_back(zero_of(types, field.type));
   return datum;
 }

@@ -12,19 +12,19 @@
 namespace lockstep {
 namespace {
 
-using Kind = JsonNode::Kind;
+using JsonNodeKind = JsonNode::Kind;
 
 // Takes the events of nlohmann's parser.
 struct TreeBuilder {
-  bool null() { return add(Kind::null, "null"); }
-  bool boolean(bool value) { return add(Kind::boolean, value ? "true" : "false"); }
-  bool number_integer(int64_t value) { return add(Kind::number, std::to_string(value)); }
-  bool number_unsigned(uint64_t value) { return add(Kind::number, std::to_string(value)); }
-  bool number_float(double, const std::string& digits) { return add(Kind::number, digits); }
-  bool string(std::string& text) { return add(Kind::string, std::move(text)); }
+  bool null() { return add(JsonNodeKind::null, "null"); }
+  bool boolean(bool value) { return add(JsonNodeKind::boolean, value ? "true" : "false"); }
+  bool number_integer(int64_t value) { return add(JsonNodeKind::number, std::to_string(value)); }
+  bool number_unsigned(uint64_t value) { return add(JsonNodeKind::number, std::to_string(value)); }
+  bool number_float(double, const std::string& digits) { return add(JsonNodeKind::number, digits); }
+  bool string(std::string& text) { return add(JsonNodeKind::string, std::move(text)); }
   static bool binary(nlohmann::json::binary_t&) { return false; }
-  bool start_object(size_t) { return start(Kind::object); }
-  bool start_array(size_t) { return start(Kind::array); }
+  bool start_object(size_t) { return start(JsonNodeKind::object); }
+  bool start_array(size_t) { return start(JsonNodeKind::array); }
   bool end_object() { return end_array(); }
 
   bool end_array() {
@@ -43,12 +43,12 @@ struct TreeBuilder {
     throw Error(std::string(words.substr(start, words.find("; last read") - start)));
   }
 
-  bool add(Kind kind, std::string text) {
+  bool add(JsonNodeKind kind, std::string text) {
     open.back()->items.push_back({kind, std::move(text), std::exchange(next_key, {})});
     return true;
   }
 
-  bool start(Kind kind) {
+  bool start(JsonNodeKind kind) {
     if (open.size() > max_json_depth) {
       throw Error(fmt::format("it nests more than {} levels deep", max_json_depth));
     }

@@ -14,7 +14,7 @@ namespace {
 
 using ir::Integer;
 using ir::TypeId;
-using Kind = ir::Type::Kind;
+using TypeKind = ir::Type::Kind;
 using Form = JsonNode::Kind;
 
 // Users' text in a message, which it must not swamp.
@@ -98,7 +98,7 @@ struct Parser {
       items[at] = value(all[at].type, member, {&path, member.key});
     }
     for (size_t at = 0; at < all.size(); ++at) {
-      if (given[at] || types[all[at].type].kind == Kind::optional) continue;
+      if (given[at] || types[all[at].type].kind == TypeKind::optional) continue;
       refuse({&path, all[at].name}, "is missing");
     }
     return items;
@@ -134,7 +134,7 @@ struct Parser {
   }
 
   Datum entries(const ir::Type& type, const JsonNode& node, const Path& path) const {
-    const bool named = types[type.key].kind == Kind::text;
+    const bool named = types[type.key].kind == TypeKind::text;
     if (node.kind != (named ? Form::object : Form::array)) {
       mismatch(path, named ? "an object" : "a list of pairs", node);
     }
@@ -172,23 +172,23 @@ struct Parser {
     const ir::Type& type = types[id];
     Datum datum;
     switch (type.kind) {
-      case Kind::boolean:
+      case TypeKind::boolean:
         if (node.kind != Form::boolean) mismatch(path, "true or false", node);
         return {.number = node.text == "true"};
-      case Kind::integer: return integer(type, node, path);
-      case Kind::text:
+      case TypeKind::integer: return integer(type, node, path);
+      case TypeKind::text:
         if (node.kind != Form::string) mismatch(path, "a string", node);
         return {.text = node.text};
-      case Kind::optional:
+      case TypeKind::optional:
         if (node.kind != Form::null) datum.items.push_back(value(type.element, node, path));
         break;
-      case Kind::record:
+      case TypeKind::record:
         if (id == TypeId::unit && node.kind == Form::null) break;
         return {.items = fields(type.fields, node, path)};
-      case Kind::sum: return type.bare ? bare(id, node, path) : alternative(id, node, path);
-      case Kind::map: return entries(type, node, path);
-      case Kind::array: require_list(node, type.length, path); [[fallthrough]];
-      case Kind::list:
+      case TypeKind::sum: return type.bare ? bare(id, node, path) : alternative(id, node, path);
+      case TypeKind::map: return entries(type, node, path);
+      case TypeKind::array: require_list(node, type.length, path); [[fallthrough]];
+      case TypeKind::list:
         if (node.kind != Form::array) mismatch(path, "a list", node);
         for (const JsonNode& item : node.items) {
           datum.items.push_back(value(type.element, item, {&path, {}, datum.items.size()}));
@@ -211,7 +211,7 @@ struct Parser {
     for (const bool takes_text : {false, true}) {
       for (Integer which = -1; const ir::Case& each : types[id].cases) {
         ++which;
-        if ((types[each.fields[0].type].kind == Kind::text) != takes_text) continue;
+        if ((types[each.fields[0].type].kind == TypeKind::text) != takes_text) continue;
         try {
           return {.number = which, .items = {word(each.fields[0].type, text)}};
         } catch (const Error&) {
@@ -224,18 +224,18 @@ struct Parser {
 
   Datum word(TypeId id, std::string_view text) const {
     const ir::Type& type = types[id];
-    if (type.kind == Kind::optional) {
+    if (type.kind == TypeKind::optional) {
       return text == "null" ? Datum{} : Datum{.items = {word(type.element, text)}};
     }
     if (type.bare) return bare_word(id, text);
-    if (type.kind == Kind::text) return {.text = std::string(text)};
+    if (type.kind == TypeKind::text) return {.text = std::string(text)};
     // What cannot begin JSON of any structure is judged as it stands, for a plainer message.
     const size_t start = text.find_first_not_of(" \t\r\n");
     if (start != std::string_view::npos && std::string_view("[{\"").find(text[start]) < 3) {
       return value(id, tree(text), {});
     }
     JsonNode node{Form::string, std::string(text)};
-    if (type.kind != Kind::sum) {
+    if (type.kind != TypeKind::sum) {
       if (text == "null") node.kind = Form::null;
       if (text == "true" || text == "false") node.kind = Form::boolean;
       if (!text.empty() && text != "-" &&

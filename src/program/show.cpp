@@ -9,11 +9,11 @@ namespace lockstep {
 namespace {
 
 using ir::TypeId;
-using Kind = ir::Type::Kind;
+using TypeKind = ir::Type::Kind;
 
 // The type of the value that an optional or a bare sum holds, and is shown as.
 std::optional<TypeId> content_of(const ir::Type& type, const Datum& datum) {
-  if (type.kind == Kind::optional && !datum.items.empty()) return type.element;
+  if (type.kind == TypeKind::optional && !datum.items.empty()) return type.element;
   if (type.bare) return type.cases.at(datum.number).fields[0].type;
   return std::nullopt;
 }
@@ -47,7 +47,7 @@ struct JsonWriter {
   }
 
   void entries(const ir::Type& type, const Datum& datum) {
-    const bool named = types[type.key].kind == Kind::text;
+    const bool named = types[type.key].kind == TypeKind::text;
     out += named ? '{' : '[';
     for (size_t at = 0; at < datum.items.size(); at += 2) {
       if (named) {
@@ -81,16 +81,16 @@ struct JsonWriter {
       value(*content, datum.items.at(0));
       return;
     }
-    switch (id == TypeId::unit ? Kind::optional : type.kind) {
-      case Kind::boolean: out += datum.number != 0 ? "true" : "false"; break;
-      case Kind::integer: out += fmt::to_string(datum.number); break;
-      case Kind::text: out += json_string(datum.text); break;
-      case Kind::optional: out += "null"; break;
-      case Kind::record: fields(type.fields, datum); break;
-      case Kind::sum: alternative(type, datum); break;
-      case Kind::map: entries(type, datum); break;
-      case Kind::array:
-      case Kind::list:
+    switch (id == TypeId::unit ? TypeKind::optional : type.kind) {
+      case TypeKind::boolean: out += datum.number != 0 ? "true" : "false"; break;
+      case TypeKind::integer: out += fmt::to_string(datum.number); break;
+      case TypeKind::text: out += json_string(datum.text); break;
+      case TypeKind::optional: out += "null"; break;
+      case TypeKind::record: fields(type.fields, datum); break;
+      case TypeKind::sum: alternative(type, datum); break;
+      case TypeKind::map: entries(type, datum); break;
+      case TypeKind::array:
+      case TypeKind::list:
         out += '[';
         for (const Datum& item : datum.items) {
           separate();
@@ -127,8 +127,8 @@ std::string result_text(const ir::Types& types, TypeId type, const Datum& datum)
   if (const auto content = content_of(found, datum)) {
     return result_text(types, *content, datum.items.at(0));
   }
-  if (found.kind == Kind::text) return datum.text;
-  if (found.kind == Kind::sum && datum.items.empty()) return found.cases.at(datum.number).name;
+  if (found.kind == TypeKind::text) return datum.text;
+  if (found.kind == TypeKind::sum && datum.items.empty()) return found.cases.at(datum.number).name;
   return json_text(types, type, datum);
 }
 
@@ -138,28 +138,28 @@ Value value_of(const ir::Types& types, TypeId type, const Datum& datum) {
     return value_of(types, *content, datum.items.at(0));
   }
   Value value;
-  switch (type == TypeId::unit ? Kind::optional : found.kind) {
-    case Kind::boolean: return {Value::Kind::boolean, json_text(types, type, datum)};
-    case Kind::integer: return {Value::Kind::integer, json_text(types, type, datum)};
-    case Kind::text: return {Value::Kind::string, datum.text};
-    case Kind::optional: return Value::symbol("()");
-    case Kind::record: return fields_value(types, found.fields, datum);
-    case Kind::sum:
+  switch (type == TypeId::unit ? TypeKind::optional : found.kind) {
+    case TypeKind::boolean: return {Value::Kind::boolean, json_text(types, type, datum)};
+    case TypeKind::integer: return {Value::Kind::integer, json_text(types, type, datum)};
+    case TypeKind::text: return {Value::Kind::string, datum.text};
+    case TypeKind::optional: return Value::symbol("()");
+    case TypeKind::record: return fields_value(types, found.fields, datum);
+    case TypeKind::sum:
       if (datum.items.empty()) return Value::symbol(found.cases.at(datum.number).name);
       value.add(found.cases.at(datum.number).name,
                 fields_value(types, fields_of(found, datum.number), datum));
       break;
-    case Kind::map:
+    case TypeKind::map:
       for (size_t at = 0; at < datum.items.size(); at += 2) {
-        value.add(types[found.key].kind == Kind::text
+        value.add(types[found.key].kind == TypeKind::text
                       ? datum.items[at].text
                       : json_text(types, found.key, datum.items[at]),
                   value_of(types, found.element, datum.items.at(at + 1)));
       }
       break;
-    case Kind::array:
-    case Kind::list:
-      value.kind = found.kind == Kind::list ? Value::Kind::queue : Value::Kind::array;
+    case TypeKind::array:
+    case TypeKind::list:
+      value.kind = found.kind == TypeKind::list ? Value::Kind::queue : Value::Kind::array;
       for (const Datum& item : datum.items) value.add("", value_of(types, found.element, item));
       break;
   }

@@ -14,7 +14,7 @@
 namespace lockstep {
 namespace {
 
-using Kind = ir::Outside::Kind;
+using OutsideKind = ir::Outside::Kind;
 
 std::string subject_of(const ir::Outside& outside) {
   return fmt::format("the answer of `{}`", outside.name);
@@ -58,8 +58,8 @@ Answers::Answers(const ir::Program& program)
 std::optional<std::string> Answers::fresh(const OutsideCall& question) const {
   if (auto scripted = script ? script(question) : std::nullopt) return scripted;
   const ir::Outside& outside = program_.outsides[question.outside];
-  if (outside.kind == Kind::clock) return encode(program_.types, outside.answer, {time_ms});
-  if (outside.kind != Kind::random) return std::nullopt;
+  if (outside.kind == OutsideKind::clock) return encode(program_.types, outside.answer, {time_ms});
+  if (outside.kind != OutsideKind::random) return std::nullopt;
   const auto [least, most] = bounds_of(program_, question);
   static thread_local std::random_device chance;
   return encode(program_.types, outside.answer,
@@ -68,17 +68,17 @@ std::optional<std::string> Answers::fresh(const OutsideCall& question) const {
 
 std::optional<std::string> Answers::find(const OutsideCall& question) {
   const ir::Outside& outside = program_.outsides[question.outside];
-  if (outside.kind == Kind::caller_id || outside.kind == Kind::caller_role) {
+  if (outside.kind == OutsideKind::caller_id || outside.kind == OutsideKind::caller_role) {
     return encode(program_.types, outside.answer,
-                  {.text = outside.kind == Kind::caller_id ? caller.id : caller.role});
+                  {.text = outside.kind == OutsideKind::caller_id ? caller.id : caller.role});
   }
   const auto is_same = [&](const Answer& answer) {
     const ir::Outside& other = program_.outsides[answer.question.outside];
     return other.kind == outside.kind && other.answer == outside.answer &&
-           (outside.kind != Kind::boundary || other.name == outside.name) &&
+           (outside.kind != OutsideKind::boundary || other.name == outside.name) &&
            answer.question.arguments == question.arguments;
   };
-  const size_t first = outside.kind == Kind::clock ? 0 : used_;
+  const size_t first = outside.kind == OutsideKind::clock ? 0 : used_;
   const size_t at =
       std::find_if(answers_.begin() + first, answers_.end(), is_same) - answers_.begin();
   if (at < used_) return answers_[at].value;
@@ -118,10 +118,10 @@ std::string read_answer(const ir::Program& program, const OutsideCall& question,
                         std::string_view word) {
   const ir::Outside& outside = program.outsides[question.outside];
   Datum answer;
-  if (outside.kind == Kind::random) {
+  if (outside.kind == OutsideKind::random) {
     const auto [least, most] = bounds_of(program, question);
     answer.number = parse_integer(subject_of(outside), word, least, most);
-  } else if (outside.kind == Kind::boundary) {
+  } else if (outside.kind == OutsideKind::boundary) {
     answer = boundary_answer(program, question, word);
   } else {
     answer = parse_word(program.types, outside.answer, word, subject_of(outside));

@@ -14,19 +14,19 @@ namespace lockstep {
 namespace {
 
 using ir::TypeId;
-using Kind = ir::Type::Kind;
+using TypeKind = ir::Type::Kind;
 
 // These are in stores, so they never change.
-constexpr std::array<std::pair<Kind, std::string_view>, 9> kind_names = {
-    {{Kind::boolean, "bool"},
-     {Kind::integer, "integer"},
-     {Kind::text, "text"},
-     {Kind::optional, "optional"},
-     {Kind::record, "record"},
-     {Kind::sum, "sum"},
-     {Kind::array, "array"},
-     {Kind::list, "list"},
-     {Kind::map, "map"}}};
+constexpr std::array<std::pair<TypeKind, std::string_view>, 9> kind_names = {
+    {{TypeKind::boolean, "bool"},
+     {TypeKind::integer, "integer"},
+     {TypeKind::text, "text"},
+     {TypeKind::optional, "optional"},
+     {TypeKind::record, "record"},
+     {TypeKind::sum, "sum"},
+     {TypeKind::array, "array"},
+     {TypeKind::list, "list"},
+     {TypeKind::map, "map"}}};
 
 std::string_view name_of(ir::Slot::Kind kind) {
   switch (kind) {
@@ -70,8 +70,8 @@ struct TypeList {
     const auto add = [&](bool wanted, std::string_view key, const auto& json) {
       if (wanted) text += fmt::format(R"(, "{}": {})", key, json);
     };
-    add(type.kind == Kind::integer, "least", type.least);
-    add(type.kind == Kind::integer, "most", type.most);
+    add(type.kind == TypeKind::integer, "least", type.least);
+    add(type.kind == TypeKind::integer, "most", type.most);
     add(type.bare, "bare", true);
     add(type.length != 0, "length", type.length);
     add(type.key != TypeId::unit, "key", number(type.key));
