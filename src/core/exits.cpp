@@ -36,8 +36,8 @@ void quick_exit(int status) noexcept { lockstep::leave("quick_exit", status); }
 void _Exit(int status) noexcept { lockstep::leave("_Exit", status); }
 void _exit(int status) { lockstep::leave("_exit", status); }
 
-[[noreturn]] void __assert_fail(const char* condition, const char* file, unsigned line,
-                                const char* function) noexcept {
+__attribute__((noreturn)) void __assert_fail(const char* condition, const char* file, unsigned line,
+                                             const char* function) noexcept {
   if (lockstep::in_guarded_call()) {
     abandon(lockstep::Fault::Kind::crash, fmt::format("fails the assertion `{}`", condition));
   }

@@ -22,7 +22,7 @@ constexpr uintptr_t page_bytes = 4096;
 void protect(const void* start, size_t bytes, int access) {
   const uintptr_t lead = reinterpret_cast<uintptr_t>(start) % page_bytes;
   char* const page = const_cast<char*>(static_cast<const char*>(start)) - lead;
-  CHECK(bytes == 0 || mprotect(page, lead + bytes, access) == 0);
+  if (bytes != 0) CHECK(mprotect(page, lead + bytes, access) == 0);
 }
 
 size_t distance(const void* from, const void* to) {
@@ -59,7 +59,8 @@ HostedObject::HostedObject(void* handle, const char* path)
     if (segment.p_type == PT_GNU_RELRO) start = limit;
     if (segment.p_type == PT_LOAD) end = std::max(end, limit);
   }
-  CHECK(start != 0 && start % page_bytes == 0);
+  CHECK(start != 0);
+  CHECK(start % page_bytes == 0);
   image_ = {base, end};
   globals = {reinterpret_cast<uint64_t*>(base + start), (end - start + 7) / 8};
 

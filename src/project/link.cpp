@@ -53,8 +53,9 @@ void add_hosting(Command& command, Symbols symbols, const Compiler& cpp) {
     const std::string code = "string-inst.o";
     const Finished finished = run_process(
         {.words = {"ar", "x", cpp.library_file("stdc++"), code}, .folder = command.folder});
-    if (finished.exit_code != 0)
+    if (finished.exit_code != 0) {
       throw Error(failure_text("find the code of std::string", finished));
+    }
     add_symbols(command.folder / code, code, symbols);
     command.words.push_back(code);
   }

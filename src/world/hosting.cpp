@@ -88,8 +88,9 @@ std::optional<Failure> Hosting::test_merges(const std::function<void()>& check_l
   size_t later_steps = 0;
   for (size_t generation = 0; generation < most_generations; ++generation) {
     const std::vector<Merge> merges = std::exchange(untested_, {});
-    for (const Merge& merge : merges)
-      later_steps += generation == 0 ? 0 : trials_[merge.kept].size();
+    for (const Merge& merge : merges) {
+      if (generation != 0) later_steps += trials_[merge.kept].size();
+    }
     if (later_steps > most_later_steps) break;
     // The least is reported, since their order depends on the workers.
     std::string least;

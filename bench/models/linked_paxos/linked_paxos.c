@@ -110,6 +110,7 @@ static void receive(lockstep_context* context, uint32_t from, const PaxosMessage
 }
 
 static void step(lockstep_context* context, void* state, const lockstep_event* event) {
+  (void)state;
   switch (event->kind) {
     case LOCKSTEP_START: become(*(const Acceptor*)event->data); break;
     case LOCKSTEP_REQUEST:
