@@ -2,6 +2,7 @@ lockstep_test(reference lockstep_search example_chain example_election example_l
   example_register example_twophase)
 # The naive checker is most of the running time.
 target_compile_options(reference_test PRIVATE -O2)
+set_source_files_properties(system.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 function(expect_refusal mistake message)
   string(TOLOWER ${mistake} name)
