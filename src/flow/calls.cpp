@@ -16,8 +16,9 @@ Graph call_graph(const ir::Program& program) {
   std::vector<Edge> edges;
   for (const ir::FunctionId caller : program.functions.ids()) {
     ir::for_each_statement(program.functions[caller], [&](const ir::Statement& statement) {
-      if (statement.kind == StatementKind::call)
+      if (statement.kind == StatementKind::call) {
         edges.push_back({static_cast<Node>(caller), statement.index});
+      }
     });
   }
   return {program.functions.size(), edges};
@@ -25,8 +26,9 @@ Graph call_graph(const ir::Program& program) {
 
 bool has_repeat(const ir::Block& block) {
   return std::ranges::any_of(block, [](const ir::Statement& statement) {
-    if (statement.kind == StatementKind::loop || statement.kind == StatementKind::count)
+    if (statement.kind == StatementKind::loop || statement.kind == StatementKind::count) {
       return false;
+    }
     return statement.kind == StatementKind::repeat || has_repeat(statement.body) ||
            has_repeat(statement.otherwise);
   });
@@ -38,8 +40,10 @@ std::optional<Span> unranked_cycle(const ir::Function& machine) {
   std::vector<Span> spans;
   for (Node state = 0; state < machine.states.size(); ++state) {
     ir::for_each_statement(machine.states[state].body, [&](const ir::Statement& statement) {
-      if (statement.kind != StatementKind::jump || !machine.states[statement.index].ranking.empty())
+      if (statement.kind != StatementKind::jump ||
+          !machine.states[statement.index].ranking.empty()) {
         return;
+      }
       jumps.push_back({state, statement.index});
       spans.push_back(statement.span);
     });

@@ -45,6 +45,7 @@ std::vector<uint32_t> Graph::components(const Filter& follows) const {
   std::vector<Node> finished;
   Marks seen(size());
   std::vector<std::pair<Node, bool>> open;  // And whether its predecessors have been walked.
+  open.reserve(size());
   for (Node node = 0; node < size(); ++node) open.emplace_back(node, false);
   while (!open.empty()) {
     const auto [node, walked] = open.back();

@@ -143,8 +143,9 @@ class KinshipFinder {
     for (const std::string& text : kinship.texts) {
       int64_t number = 0;
       const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-      if (kinship.is_numeral && error == std::errc() && *end == '\0')
+      if (kinship.is_numeral && error == std::errc() && *end == '\0') {
         kinship.numbers.insert(number);
+      }
     }
     for (const ir::Integer number : kinship.compared) kinship.numbers.erase(number);
   }
@@ -159,8 +160,9 @@ class KinshipFinder {
         kinships.of[node] = entry->second;
       }
     };
-    for (const Stored& slot : web_.slots)
+    for (const Stored& slot : web_.slots) {
       std::ranges::for_each(std::array{slot.key, slot.value}, number);
+    }
     for (const Routine& routine : web_.routines) std::ranges::for_each(routine.parameters, number);
     std::ranges::for_each(web_.answers, number);
     std::ranges::for_each(web_.outcomes, number);

@@ -102,22 +102,22 @@ void Origins::follow_return(const Edge& edge, Origin& origin, std::vector<Node>&
                             std::vector<Node>& missing) const {
   const Call& call = web_.calls[edge.call];
   if (web_.order.group_of[call.caller] == web_.order.group_of[call.callee]) {
-    return add_unknown(origin, edge.to);
-  }
-  if (entering_.contains(call.callee)) return open.push_back(call.arguments[0].first);
-  const auto found = known_.find(edge.from);
-  if (found == known_.end()) {
+    add_unknown(origin, edge.to);
+  } else if (entering_.contains(call.callee)) {
+    open.push_back(call.arguments[0].first);
+  } else if (known_.contains(edge.from)) {
+    Origin inner = known_.at(edge.from);
+    for (const Node parameter : std::exchange(inner.parameters, {})) {
+      open.push_back(argument_for(call, parameter));
+    }
+    origin.add(inner);
+  } else {
+    missing.push_back(edge.from);
     // So that one pass finds all that is missing.
     for (const Value& argument : call.arguments) {
       std::ranges::copy(web_.layout.nodes(argument), std::back_inserter(open));
     }
-    return missing.push_back(edge.from);
   }
-  Origin inner = found->second;
-  for (const Node parameter : std::exchange(inner.parameters, {})) {
-    open.push_back(argument_for(call, parameter));
-  }
-  origin.add(inner);
 }
 
 void Origins::add_unknown(Origin& origin, Node node) const {

@@ -84,8 +84,9 @@ Product product(std::span<const size_t> sizes, size_t most) {
   if (has_room) {
     subset.add_pairs(largest, prime_from(second));
   } else {
-    for (size_t index = 0; index < sizes[largest]; ++index)
+    for (size_t index = 0; index < sizes[largest]; ++index) {
       subset.add([&](size_t) { return index; });
+    }
   }
   // The room that is left goes to combinations of more parts. The standard fixes this sequence.
   std::mt19937 random;

@@ -196,8 +196,9 @@ class Sampler {
     const ir::Integer first = std::max(type.least, std::min<ir::Integer>(0, type.most - count + 1));
     for (size_t index = 0; index < count; ++index) {
       if (type.kind == TypeKind::text) keys.push_back({.text = "k" + std::to_string(index + 1)});
-      if (type.kind == TypeKind::integer && first + index <= type.most)
+      if (type.kind == TypeKind::integer && first + index <= type.most) {
         keys.push_back({first + index});
+      }
     }
     return sorted(id, std::move(keys));
   }

@@ -140,8 +140,9 @@ std::vector<std::string> text_samples(const ir::Program& program, const Flow& fl
                  [](size_t index) { return letter("abcdefghijklmnopqrstuvwxyz", index); });
   } else if (!type.name.empty()) {
     std::string stem = type.name;
-    for (char& each : stem)
+    for (char& each : stem) {
       each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+    }
     texts.invent(std::max(sampling.ids, 2U), taken,
                  [&](size_t index) { return stem + std::to_string(index + 1); });
   } else {

@@ -181,8 +181,9 @@ class ThresholdFinder {
     }
     for (const Operation* operation : operations_[node]) {
       if (node == operation->left) {
-        for (const Estimate& right : values_.at[operation->right])
+        for (const Estimate& right : values_.at[operation->right]) {
           compute(*operation, value, right);
+        }
       }
       if (node == operation->right) {
         for (const Estimate& left : values_.at[operation->left]) compute(*operation, left, value);

@@ -161,8 +161,9 @@ std::vector<Node> Web::nodes(const Stored& slot) const {
 std::vector<Node> Web::inputs() const {
   std::vector<Node> all;
   const auto add = [&](const auto& values) {
-    for (const Value& value : values)
+    for (const Value& value : values) {
       std::ranges::copy(layout.nodes(value), std::back_inserter(all));
+    }
   };
   for (const ir::FunctionId id : program.functions.ids()) {
     const ir::Function& function = program.functions[id];

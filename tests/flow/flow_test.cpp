@@ -42,8 +42,10 @@ TEST(Matters, EveryWayOfDecidingAMove) {
           R"(let r = try { _hold_unless(id, n) })",
           R"(let r = try { _refuse(n) }; if r.kind == "Bad" { transition(id, "held") })",
           R"(let r = try { fail("Bad", "{n}") }; if r.detail == "7" { transition(id, "held") })",
-          R"(let to: [String; 2] = ["held", "void"]; transition(id, to[if n > 0 { 1 } else { 0 }]))",
-          R"(let to = ["held", "void"]; to[if n > 0 { 1 } else { 0 }] = "paid"; transition(id, to[0]))",
+          R"(let to: [String; 2] = ["held", "void"]
+              transition(id, to[if n > 0 { 1 } else { 0 }]))",
+          R"(let to = ["held", "void"]; to[if n > 0 { 1 } else { 0 }] = "paid"
+              transition(id, to[0]))",
           R"(transition(id, slice(["held", "void"], n, 2)[0]))",
           R"(if sort([n, 3])[0] == 3 { transition(id, "held") })",
           R"(let m: Map<Int, Int> = map(); m.set(n, 1); m.set(0, 1); if len(m) == 1 { _hold(id) })",
@@ -89,7 +91,9 @@ TEST(Matters, FieldByField) {
     cell Desk {
       memory { claims: Map<String, Claim> }
       state flow { initial: open  open -> paid }
-      on file(id: String, amount: Int, memo: String) { claims.set(id, Claim { amount: amount, memo: memo }) }
+      on file(id: String, amount: Int, memo: String) {
+        claims.set(id, Claim { amount: amount, memo: memo })
+      }
       on copy(id: String, claim: Claim) { claims.set(id, claim) }
       on pay(id: String) {
         let claim = claims.get(id) ?? Claim { amount: 0 }
@@ -239,8 +243,8 @@ TEST(Isolation, HoldsOnlyIfNothingJoinsTwoIds) {
            "on all() { return first.keys() }",
            "on peek(id: String, other: String) { _hold(id); return first.get(other) }",
            R"(on count(id: String) { second.set("all", 1); total = total + 1 })",
-           "on wait(id: String) { schedule late(1, id) after 1s }  on late(n: Int, id: String) { "
-           "_hold(id) }",
+           R"(on wait(id: String) { schedule late(1, id) after 1s }
+              on late(n: Int, id: String) { _hold(id) })",
            R"(property p(id: String): is_in(id, "held") leads to is_in(id, "paid"))",
        }) {
     EXPECT_TRUE(is_isolated(more)) << more;
@@ -255,8 +259,8 @@ TEST(Isolation, HoldsOnlyIfNothingJoinsTwoIds) {
            R"(on follow(id: String) { _hold(words.get(id) ?? id) })",
            "on fresh() { _hold(to_string(next_id())) }",
            "on few(id: String) { require len(first) < 2 else Full; _hold(id) }",
-           "on shared(id: String) { total = 1 }  on gated(id: String) { if total > 0 { _hold(id) } "
-           "}",
+           R"(on shared(id: String) { total = 1 }
+              on gated(id: String) { if total > 0 { _hold(id) } })",
            "on mine(id: String) { require id != caller.id else Own; _hold(id) }",
            "on each(ids: List<String>) { for id in ids { _hold(id) } }",
            R"(on wait(id: String, other: String) { _hold(id); schedule late(other) after 1s }
@@ -278,13 +282,19 @@ TEST(Moves, AreResolvedThroughVariablesAndHelpers) {
     on pay(id: String) { _move(id, "paid") }
     on drop(id: String) { _again(id, "void") }
     on both(id: String) { _step(id, "open", "held"); _step(id, "held", "paid") }
-    on pick(id: String, ok: Bool) { let to = "void"; if ok { to = "held" } transition(id, "open", to) }
+    on pick(id: String, ok: Bool) {
+      let to = "void"
+      if ok { to = "held" }
+      transition(id, "open", to)
+    }
     on route(id: String, n: Int) { transition(id, verdict(n)) }
     on any(id: String, to: String) { _move(id, to) }
     on stored(id: String) { _move(id, words.get(id) ?? "held") }
     on built(id: String) { _move(id, lowercase("HELD")) }
     on changed(id: String) { let to = "held"; spoil(&mut to); _move(id, to) }
-    on _down(id: String, to: String, n: Int) { if n > 0 { _down(id, "void", n - 1) } else { _move(id, to) } }
+    on _down(id: String, to: String, n: Int) {
+      if n > 0 { _down(id, "void", n - 1) } else { _move(id, to) }
+    }
     on deep(id: String, n: Int) { _down(id, "held", n) }
     on none() { })") +
                     R"(
@@ -305,7 +315,7 @@ TEST(Moves, AreResolvedThroughVariablesAndHelpers) {
 
 TEST(Moves, ToAParentEnterItsFirstState) {
   const Study study(R"(cell Desk {
-    state order { initial: draft  active { placed, packed }  draft -> active -> done  placed -> packed }
+    state order { initial: draft  active { placed, packed }  draft -> active -> done }
     on _move(id: String, to: String) { transition(id, to) }
     on start(id: String) { _move(id, "active") }
     on end(id: String) { _move(id, "done") }
@@ -390,8 +400,9 @@ TEST(Unbounded, IsTheFirstLoopOrRecursionWithNoRanking) {
 TEST(Scale, LongChainsOfCallsAndStates) {
   constexpr int count = 1000;
   std::string source = "cell Chain { memory { seen: Map<String, Int> } state flow { initial: s0\n";
-  for (int index = 0; index < count; ++index)
+  for (int index = 0; index < count; ++index) {
     source += fmt::format("s{} -> s{}\n", index, index + 1);
+  }
   source += "}\non _h0(id: String, to: String) { transition(id, to) }\n";
   for (int index = 1; index < count; ++index) {
     source += fmt::format(R"(on _h{0}(id: String, to: String) {{ _h{1}(id, to) }}
@@ -412,9 +423,10 @@ TEST(Scale, TypesThatDoubleAndCallsThatFork) {
   std::string handlers = R"(on _f0(id: String, to: String) { transition(id, to) }
     on go(id: String, tree: T16) { if tree == tree { _f40(id, "held") } })";
   for (int index = 1; index <= 40; ++index) {
-    if (index <= 16)
+    if (index <= 16) {
       source +=
           fmt::format("data T{0} {{ left: List<T{1}>; right: List<T{1}>; }}\n", index, index - 1);
+    }
     handlers += fmt::format("\non _f{0}(id: String, to: String) {{ _f{1}(id, to); _f{1}(id, to) }}",
                             index, index - 1);
   }
