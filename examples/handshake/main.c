@@ -72,7 +72,9 @@ static void serve(int listener) {
        ++call) {
     const int descriptor = accept(listener, NULL, NULL);
     int32_t challenge = 0;
-    if (receive_number(descriptor, &challenge)) send_number(descriptor, call ? challenge + 1 : BUSY);
+    if (receive_number(descriptor, &challenge)) {
+      send_number(descriptor, call ? challenge + 1 : BUSY);
+    }
     close(descriptor);
   }
 }

@@ -36,7 +36,8 @@ class Api {
       if (!program_.functions[id].ships) continue;
       services.insert(plan_.functions[id].services.begin(), plan_.functions[id].services.end());
       ir::for_each_statement(program_.functions[id], [&](const ir::Statement& statement) {
-        if (statement.kind == ir::Statement::Kind::schedule || statement.kind == ir::Statement::Kind::cancel) {
+        if (statement.kind == ir::Statement::Kind::schedule ||
+            statement.kind == ir::Statement::Kind::cancel) {
           deadlines.insert(ir::FunctionId{statement.index});
         }
       });
@@ -52,7 +53,9 @@ class Api {
     }
     for (const ir::FunctionId id : deadlines) {
       act(full_name(program_, id), "deadline", program_.functions[id].parameters,
-          fmt::format("(act->kind == LOCKSTEP_SCHEDULE || act->kind == LOCKSTEP_UNSCHEDULE) && act->subject == {}", number_of(id)));
+          fmt::format("(act->kind == LOCKSTEP_SCHEDULE || act->kind == LOCKSTEP_UNSCHEDULE) && "
+                      "act->subject == {}",
+                      number_of(id)));
     }
     return std::move(code_);
   }
@@ -66,9 +69,11 @@ class Api {
     for (const ir::Field& field : plan_.types[parameters].fields) {
       const bool is_reference = by_reference(declared.size());
       made.parameters.push_back({scope.add(field.name), file_.type(field.type), is_reference});
-      declared.push_back(fmt::format("{}: {}{}", field.name, is_reference ? "&mut " : "", name_of(plan_.types, field.type)));
+      declared.push_back(fmt::format("{}: {}{}", field.name, is_reference ? "&mut " : "",
+                                     name_of(plan_.types, field.type)));
     }
-    made.source = call_of(name, declared) + (result == TypeId::unit ? "" : " -> " + name_of(plan_.types, result));
+    made.source = call_of(name, declared) +
+                  (result == TypeId::unit ? "" : " -> " + name_of(plan_.types, result));
     return made;
   }
 
@@ -87,38 +92,50 @@ class Api {
     std::span<const ir::Field> changed;
     if (is_boundary) changed = plan_.types[outside.answer].fields;
     const bool has_result = !is_boundary || (!changed.empty() && changed.back().name == "result");
-    const TypeId result = !is_boundary ? outside.answer : has_result ? changed.back().type : TypeId::unit;
+    const TypeId result = !is_boundary ? outside.answer
+                          : has_result ? changed.back().type
+                                       : TypeId::unit;
     if (is_boundary && has_result) changed = changed.first(changed.size() - 1);
     const Signature made = signature(outside.name, outside.parameters, result, [&](size_t index) {
-      return std::ranges::count(changed, plan_.types[outside.parameters].fields[index].name, &ir::Field::name) != 0;
+      return std::ranges::count(changed, plan_.types[outside.parameters].fields[index].name,
+                                &ir::Field::name) != 0;
     });
 
     std::vector<std::string> declared;
     std::vector<std::string> passed;
     std::vector<std::string> answer;
     for (const auto& [parameter, type, by_reference] : made.parameters) {
-      const std::string member = "question->" + plan_.c_type(outside.parameters).fields[passed.size()];
+      const std::string member =
+          "question->" + plan_.c_type(outside.parameters).fields[passed.size()];
       declared.push_back(fmt::format("{}{} {}", type, by_reference ? "*" : "", parameter));
       passed.push_back((by_reference ? "&" : "") + member);
       if (by_reference) answer.push_back(member);
     }
     if (has_result) answer.emplace_back("result");
-    code_.add_text(comment(fmt::format("Yours to define: {}, at {}", made.source, plan_.sources.place_of(outside.span))));
-    for (const std::string& assumed : outside.assumed) code_.add_text(comment("It must ensure " + assumed));
+    code_.add_text(comment(fmt::format("Yours to define: {}, at {}", made.source,
+                                       plan_.sources.place_of(outside.span))));
+    for (const std::string& assumed : outside.assumed) {
+      code_.add_text(comment("It must ensure " + assumed));
+    }
     const std::string result_type = has_result ? alias(result, name + "_result") : "void";
     code_.add("{} {}({});", result_type, name, declared.empty() ? "void" : joined(declared));
 
     const std::string question = alias(outside.parameters, name + "_question");
     const std::string asked = plan_.names.global(name + "_asked");
     const std::string reply = plan_.names.global(name + "_answer");
-    code_.add("static inline {0}* {1}(const lockstep_runtime* runtime) {{\n"
-              "return ({0}*)lockstep_runtime_asked(runtime, &lockstep_table_{2}, {3});\n}}", question, asked, program_.name, number);
-    code_.add("static inline bool {}(lockstep_runtime* runtime{}) {{", reply, has_result ? ", " + result_type + " result" : "");
-    code_.add("const {}* const question = {}(runtime);\nif (!question) return false;", question, asked);
+    code_.add(
+        "static inline {0}* {1}(const lockstep_runtime* runtime) {{\n"
+        "return ({0}*)lockstep_runtime_asked(runtime, &lockstep_table_{2}, {3});\n}}",
+        question, asked, program_.name, number);
+    code_.add("static inline bool {}(lockstep_runtime* runtime{}) {{", reply,
+              has_result ? ", " + result_type + " result" : "");
+    code_.add("const {}* const question = {}(runtime);\nif (!question) return false;", question,
+              asked);
     code_.add("const {} answer = {};", file_.type(outside.answer),
               is_boundary ? "{" + (answer.empty() ? "0" : joined(answer)) + "}" : "result");
     code_.add("lockstep_runtime_answer(runtime, &answer);\nreturn true;\n}}");
-    code_.add("static inline void {}(lockstep_runtime* runtime) {{", servers_[number] = plan_.names.global(name + "_serve"));
+    code_.add("static inline void {}(lockstep_runtime* runtime) {{",
+              servers_[number] = plan_.names.global(name + "_serve"));
     code_.add("{}* const question = {}(runtime);\nif (!question) return;", question, asked);
     code_.add_text(has_result ? call_of(reply, {"runtime", call_of(name, passed)}) + ";\n}\n"
                               : call_of(name, passed) + ";\n" + reply + "(runtime);\n}\n");
@@ -127,11 +144,14 @@ class Api {
   void entry(ir::FunctionId id) {
     const Function& function = program_.functions[id];
     const std::string& name = plan_.functions[id].entry;
-    const Signature made = signature(full_name(program_, id), function.parameters, function.result,
-                                     [&](size_t index) { return is_by_reference(function, index); });
-    code_.add_text(comment(fmt::format("{}, at {}", made.source, plan_.sources.place_of(function.span))));
+    const Signature made =
+        signature(full_name(program_, id), function.parameters, function.result,
+                  [&](size_t index) { return is_by_reference(function, index); });
+    code_.add_text(
+        comment(fmt::format("{}, at {}", made.source, plan_.sources.place_of(function.span))));
     const bool has_result = function.result != TypeId::unit;
-    const std::string result = has_result ? ", " + alias(function.result, name + "_result") + "* result" : "";
+    const std::string result =
+        has_result ? ", " + alias(function.result, name + "_result") + "* result" : "";
     std::string all;
     std::string inputs;
     std::string outputs;
@@ -145,11 +165,13 @@ class Api {
       pointers += (by_reference ? "" : "&") + parameter + ", ";
       output_pointers += (by_reference ? parameter : "NULL") + ", ";
     }
-    const auto begin = [&](const std::string& wrapper, const std::string& parameters, const std::string& arguments) {
+    const auto begin = [&](const std::string& wrapper, const std::string& parameters,
+                           const std::string& arguments) {
       code_.add("static inline bool {}(lockstep_runtime* runtime{}) {{", wrapper, parameters);
       code_.add("const void* const arguments[] = {{{}NULL}};", arguments);
     };
-    const std::string common = fmt::format("runtime, &lockstep_table_{}, {}, arguments", program_.name, number_of(id));
+    const std::string common =
+        fmt::format("runtime, &lockstep_table_{}, {}, arguments", program_.name, number_of(id));
     const char* const destination = has_result ? "result" : "NULL";
     std::string services;
     for (const uint32_t number : plan_.functions[id].services) services += servers_[number] + ", ";
@@ -167,11 +189,14 @@ class Api {
   }
 
   void act(const std::string& name, const char* what, TypeId parameters, const std::string& test) {
-    code_.add_text(comment(fmt::format("The arguments of an act that is about the {} {}, and otherwise null.", what, name)));
+    code_.add_text(comment(fmt::format(
+        "The arguments of an act that is about the {} {}, and otherwise null.", what, name)));
     const std::string reader = plan_.names.exported(name + "_" + what);
     const std::string type = alias(parameters, reader + "_arguments");
-    code_.add("static inline const {0}* {1}(const lockstep_named_act* act) {{\n"
-              "return {2} ? (const {0}*)act->arguments : NULL;\n}}\n", type, reader, test);
+    code_.add(
+        "static inline const {0}* {1}(const lockstep_named_act* act) {{\n"
+        "return {2} ? (const {0}*)act->arguments : NULL;\n}}\n",
+        type, reader, test);
   }
 
   File& file_;

@@ -16,8 +16,9 @@ Body::Body(File& file, ir::FunctionId id)
   const CFunction& planned = plan_.functions[id];
   // Only a small `fn` may be inlined: large frames would add up, and breakpoints would blur.
   const bool stays = function_.kind != Function::Kind::function || planned.stack_bytes;
-  signature_ = fmt::format("{}{}bool {}({})", stays ? "__attribute__((noinline)) " : "",
-                           planned.is_shared ? "" : "static ", planned.body, variables_.parameters());
+  signature_ =
+      fmt::format("{}{}bool {}({})", stays ? "__attribute__((noinline)) " : "",
+                  planned.is_shared ? "" : "static ", planned.body, variables_.parameters());
 }
 
 Code Body::definition() {
@@ -78,7 +79,9 @@ void Body::completion() {
   require(function_.postconditions);
   if (!outer_rank_.empty()) code_.add_text(outer_rank_);
   code_.place.reset();
-  if (function_.result_local) code_.add("*_result = {};", variables_.lvalue(*function_.result_local));
+  if (function_.result_local) {
+    code_.add("*_result = {};", variables_.lvalue(*function_.result_local));
+  }
   code_.add("return true;");
 }
 
@@ -119,7 +122,8 @@ Code Body::adapter(const std::string& name) {
     code_.add("}}\nif (!{}(_run, _frame, _result)) return false;", body);
     for (uint32_t index = 0; index < fields.size(); ++index) {
       if (!is_by_reference(function_, index)) continue;
-      code_.add("{} = _frame->{};", arguments[index], field(*frame, frame->lasting.at(ir::LocalId{index})));
+      code_.add("{} = _frame->{};", arguments[index],
+                field(*frame, frame->lasting.at(ir::LocalId{index})));
     }
     code_.add("return true;\n}}\n");
     return std::move(code_);

@@ -65,7 +65,7 @@ class Body {
   void ask_and_suspend(const ir::Statement& statement, const std::string& question);
   void start_frame(const Prepared& machine, const std::string& frame,
                    const std::vector<std::string>& arguments);
-  void put(const Prepared& machine, const std::string& frame, uint32_t field, ir::LocalId id,
+  void put(const Prepared& machine, const std::string& frame, uint32_t index, ir::LocalId id,
            const std::string& value);
   void save(const Resumption& resumption);
   void restore(const Resumption& resumption, bool clear);

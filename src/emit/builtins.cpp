@@ -11,8 +11,11 @@ using ir::Type;
 std::string Expressions::to_text(const Expression& expression) {
   switch (plan_.types[expression.type].kind) {
     case Type::Kind::text: return operand(expression);
-    case Type::Kind::integer: return fmt::format("lockstep_integer_text(_run, {})", value(expression));
-    default: return call_of("lockstep_to_text", {"_run", file_.shape(expression.type), address(expression)});
+    case Type::Kind::integer:
+      return fmt::format("lockstep_integer_text(_run, {})", value(expression));
+    default:
+      return call_of("lockstep_to_text",
+                     {"_run", file_.shape(expression.type), address(expression)});
   }
 }
 
@@ -21,7 +24,8 @@ std::string Expressions::text_builtin(const Expression& call) {
   switch (static_cast<Builtin>(call.index)) {
     case Builtin::length: return fmt::format("lockstep_text_length({})", all);
     case Builtin::concat:
-      return fmt::format("lockstep_text_concat(_run, {}, (lockstep_text[]){{{}}})", call.operands.size(), all);
+      return fmt::format("lockstep_text_concat(_run, {}, (lockstep_text[]){{{}}})",
+                         call.operands.size(), all);
     case Builtin::contains: return fmt::format("lockstep_text_contains({})", all);
     case Builtin::starts_with: return fmt::format("lockstep_starts_with({})", all);
     case Builtin::ends_with: return fmt::format("lockstep_ends_with({})", all);
@@ -34,7 +38,8 @@ std::string Expressions::text_builtin(const Expression& call) {
     case Builtin::split: return typed(call.type, fmt::format("lockstep_split(_run, {})", all));
     default: {
       const std::string& found = file_.type(call.type);
-      return fmt::format("(*({0}*)lockstep_parse({1}, {2}, &({0}){{0}}))", found, all, file_.shape(call.type));
+      return fmt::format("(*({0}*)lockstep_parse({1}, {2}, &({0}){{0}}))", found, all,
+                         file_.shape(call.type));
     }
   }
 }
@@ -51,18 +56,23 @@ std::string Expressions::list_builtin(const Expression& call, const std::string&
     case Builtin::concat: {
       std::vector<std::string> parts = {list};
       for (const Expression& part : std::span(operands).subspan(1)) parts.push_back(items(part));
-      return typed(call.type, fmt::format("lockstep_list_concat(_run, {}, {}, (lockstep_items[]){{{}}})", size,
-                                          parts.size(), joined(parts)));
+      return typed(call.type,
+                   fmt::format("lockstep_list_concat(_run, {}, {}, (lockstep_items[]){{{}}})", size,
+                               parts.size(), joined(parts)));
     }
     case Builtin::contains: return "(" + search() + " >= 0)";
     case Builtin::index_of: return search();
     case Builtin::slice:
-      return typed(call.type, call_of("lockstep_list_slice", {size, list, values(std::span(operands).subspan(1))}));
+      return typed(call.type, call_of("lockstep_list_slice",
+                                      {size, list, values(std::span(operands).subspan(1))}));
     case Builtin::join: return call_of("lockstep_join", {"_run", list, value(operands[1])});
     case Builtin::push:
-      return typed(call.type, call_of("lockstep_append", {"_run", owner, size, list, address(operands[1]), "1"}));
-    case Builtin::reverse: return typed(call.type, call_of("lockstep_reverse", {"_run", size, list}));
-    default: return typed(call.type, call_of("lockstep_sort", {"_run", file_.shape(element), list}));
+      return typed(call.type, call_of("lockstep_append",
+                                      {"_run", owner, size, list, address(operands[1]), "1"}));
+    case Builtin::reverse:
+      return typed(call.type, call_of("lockstep_reverse", {"_run", size, list}));
+    default:
+      return typed(call.type, call_of("lockstep_sort", {"_run", file_.shape(element), list}));
   }
 }
 
@@ -74,15 +84,20 @@ std::string Expressions::map_builtin(const Expression& call, const std::string& 
   switch (static_cast<Builtin>(call.index)) {
     case Builtin::lookup: {
       const std::string& found = file_.type(call.type);
-      return fmt::format("(*({}*){})", found,
-                         call_of("lockstep_lookup", {map, address(operands[1]), file_.shape(call.type),
-                                                     "&(" + found + "){0}"}));
+      return fmt::format(
+          "(*({}*){})", found,
+          call_of("lockstep_lookup",
+                  {map, address(operands[1]), file_.shape(call.type), "&(" + found + "){0}"}));
     }
-    case Builtin::has: return "(" + call_of("lockstep_search", {map, address(operands[1])}) + " >= 0)";
+    case Builtin::has:
+      return "(" + call_of("lockstep_search", {map, address(operands[1])}) + " >= 0)";
     case Builtin::insert:
-      return typed(call.type, call_of("lockstep_insert", {"_run", owner, map, "&" + record(entry, std::span(operands).subspan(1))}));
+      return typed(call.type, call_of("lockstep_insert",
+                                      {"_run", owner, map,
+                                       "&" + record(entry, std::span(operands).subspan(1))}));
     case Builtin::remove:
-      return typed(call.type, call_of("lockstep_remove", {"_run", owner, map, address(operands[1])}));
+      return typed(call.type,
+                   call_of("lockstep_remove", {"_run", owner, map, address(operands[1])}));
     case Builtin::keys: return typed(call.type, call_of("lockstep_column", {"_run", map, "0"}));
     default: return typed(call.type, call_of("lockstep_column", {"_run", map, "1"}));
   }

@@ -83,7 +83,8 @@ std::string Code::render(const Sources& sources, std::string_view name) const {
     }
     if (!is_empty && (file != wanted_file || number != wanted)) {
       number = from ? wanted : wanted + 1;
-      text += fmt::format("#line {}{}\n", number, file == wanted_file ? "" : " " + literal(wanted_file));
+      text += fmt::format("#line {}{}\n", number,
+                          file == wanted_file ? "" : " " + literal(wanted_file));
       file = wanted_file;
       ++written;
     }

@@ -49,7 +49,8 @@ void Body::deliver(const Statement& statement, const std::string& destination) {
 
 std::string Body::counted_call(ir::FunctionId callee, const std::vector<std::string>& arguments) {
   return fmt::format("LOCKSTEP_CALL(_run, {}, {}, {})", file_.check(function_.termination),
-                     plan_.functions[callee].stack_bytes, call_of(plan_.functions[callee].body, arguments));
+                     plan_.functions[callee].stack_bytes,
+                     call_of(plan_.functions[callee].body, arguments));
 }
 
 void Body::call(const Statement& statement) {
@@ -102,7 +103,8 @@ void Body::ask(const Statement& statement) {
     ask_and_suspend(statement, table + ", " + question);
     fail_unless(call_of("lockstep_take_answer", {"_run", table, pointer_to(answer)}));
   } else {
-    fail_unless(call_of("lockstep_ask", {"_run", file_.check(function_.termination), table, question, pointer_to(answer)}));
+    fail_unless(call_of("lockstep_ask", {"_run", file_.check(function_.termination), table,
+                                         question, pointer_to(answer)}));
   }
   deliver(statement, answer);
 }
@@ -119,7 +121,8 @@ void Body::use_slot(const Statement& statement) {
   }
   const ir::TypeId type = statement.target->type;
   if (statement.kind == StatementKind::size && !is_counted(slot)) {
-    const ir::TypeId map = plan_.prepared.intern({.kind = ir::Type::Kind::map, .element = slot.value, .key = slot.key});
+    const ir::TypeId map = plan_.prepared.intern(
+        {.kind = ir::Type::Kind::map, .element = slot.value, .key = slot.key});
     const std::string all = variables_.scratch("lockstep_items");
     arguments.insert(arguments.end(), {file_.shape(plan_.c_type(map).element), "&" + all});
     fail_unless(call_of("lockstep_scan", arguments));
@@ -131,7 +134,8 @@ void Body::use_slot(const Statement& statement) {
     arguments.insert(arguments.end(), {file_.shape(type), pointer_to(result)});
     fail_unless(call_of("lockstep_load", arguments));
   } else if (statement.kind == StatementKind::scan) {
-    arguments.insert(arguments.end(), {file_.shape(plan_.c_type(type).element), "&" + result + ".any"});
+    arguments.insert(arguments.end(),
+                     {file_.shape(plan_.c_type(type).element), "&" + result + ".any"});
     fail_unless(call_of("lockstep_scan", arguments));
   } else {
     arguments.push_back(pointer_to(result));
@@ -145,8 +149,9 @@ void Body::act(const Statement& statement) {
   const std::span<const Expression> operands = statement.operands;
   const std::string subject = std::to_string(statement.index);
   const auto with_arguments = [&](const char* kind, const std::string& name, ir::TypeId type) {
-    return call_of("lockstep_record", {"_run", kind, subject, literal(name), file_.shape(type),
-                                       "&" + c_.record(type, operands.first(plan_.types[type].fields.size()))});
+    return call_of("lockstep_record",
+                   {"_run", kind, subject, literal(name), file_.shape(type),
+                    "&" + c_.record(type, operands.first(plan_.types[type].fields.size()))});
   };
   const auto deadline = [&](const char* kind) {
     const ir::FunctionId handler{statement.index};
@@ -154,13 +159,16 @@ void Body::act(const Statement& statement) {
   };
   switch (statement.kind) {
     case StatementKind::move:
-      fail_unless(call_of("lockstep_move", {"_run", file_.lifecycle(ir::LifecycleId{statement.index}),
-                                            file_.check(statement.check), c_.address(operands[0]), c_.address(operands[1]),
-                                            operands.size() > 2 ? c_.address(operands[2]) : "NULL"}));
+      fail_unless(
+          call_of("lockstep_move",
+                  {"_run", file_.lifecycle(ir::LifecycleId{statement.index}),
+                   file_.check(statement.check), c_.address(operands[0]), c_.address(operands[1]),
+                   operands.size() > 2 ? c_.address(operands[2]) : "NULL"}));
       break;
     case StatementKind::dispatch: {
       const ir::Command& command = program.commands[ir::CommandId{statement.index}];
-      code_.add("{};", with_arguments("LOCKSTEP_DISPATCH", program.cells[command.cell].name + "." + command.name,
+      code_.add("{};", with_arguments("LOCKSTEP_DISPATCH",
+                                      program.cells[command.cell].name + "." + command.name,
                                       command.parameters));
       break;
     }
@@ -175,7 +183,8 @@ void Body::act(const Statement& statement) {
                 literal(program.slots[ir::SlotId{statement.index}].name), c_.address(operands[0]));
       break;
     default:
-      code_.add("lockstep_tell(_run, {}, {}, {});", subject, number_of(statement.check), c_.value(operands[0]));
+      code_.add("lockstep_tell(_run, {}, {}, {});", subject, number_of(statement.check),
+                c_.value(operands[0]));
   }
 }
 

@@ -59,13 +59,16 @@ std::string header_text(File& header) {
   }
   Code api = api_of(header);
   Code code;
-  code.add("{}\n{}\n#ifndef LOCKSTEP_GENERATED_{}\n#define LOCKSTEP_GENERATED_{}\n", banner(plan), header_notes, name, name);
+  code.add("{}\n{}\n#ifndef LOCKSTEP_GENERATED_{}\n#define LOCKSTEP_GENERATED_{}\n", banner(plan),
+           header_notes, name, name);
   code.add("#include \"lockstep/program.h\"\n#include \"lockstep/support/run.h\"");
   code.add("#ifndef LOCKSTEP_ONLY_TYPES\n#include \"lockstep/support/runtime.h\"\n#endif\n");
   // The comment keeps the brace from indenting the file.
   code.add("#ifdef __cplusplus\nextern \"C\" {{ /* To the end. */\n#endif\n");
   code.append(header.types);
-  code.add("lockstep_entry lockstep_program_{0};\nextern const lockstep_table lockstep_table_{0};\n", name);
+  code.add(
+      "lockstep_entry lockstep_program_{0};\nextern const lockstep_table lockstep_table_{0};\n",
+      name);
   code.add("#ifndef LOCKSTEP_ONLY_TYPES\n");
   code.append(std::move(api));
   code.add("#endif\n\n#ifdef __cplusplus\n}}\n#endif\n\n#endif");
@@ -78,13 +81,19 @@ std::string row_of(File& file, ir::FunctionId id, const std::string& adapter) {
   const auto& [function, frame] = plan.prepared[id];
   std::string passing;
   for (uint32_t index = 0; index < function.parameter_count; ++index) {
-    const bool is_zeroed = function.starts_zeroed && function.locals[ir::LocalId{index}].name == "self";
+    const bool is_zeroed =
+        function.starts_zeroed && function.locals[ir::LocalId{index}].name == "self";
     passing += !is_by_reference(function, index) ? 'v' : is_zeroed ? 'z' : 'm';
   }
   const std::vector<std::string> members = {
-      adapter, file.shape(function.parameters), file.shape(function.result),
-      frame ? file.shape(frame->type) : "NULL", literal(passing), file.check(function.termination),
-      std::to_string(plan.functions[id].stack_bytes), function.caller == ir::Function::Caller::host ? "true" : "false"};
+      adapter,
+      file.shape(function.parameters),
+      file.shape(function.result),
+      frame ? file.shape(frame->type) : "NULL",
+      literal(passing),
+      file.check(function.termination),
+      std::to_string(plan.functions[id].stack_bytes),
+      function.caller == ir::Function::Caller::host ? "true" : "false"};
   return fmt::format("[{}] = {{{}}},", number_of(id), joined(members));
 }
 
@@ -110,7 +119,8 @@ std::string source_text(const File& header, bool ships) {
   }
 
   Code code;
-  code.add("{}\n#define LOCKSTEP_ONLY_TYPES\n#include \"{}.h\"\n\n{}", banner(plan), program.name, support);
+  code.add("{}\n#define LOCKSTEP_ONLY_TYPES\n#include \"{}.h\"\n\n{}", banner(plan), program.name,
+           support);
   code.append(std::move(file.types));
   code.append(std::move(file.tables));
   code.add("");
@@ -120,12 +130,15 @@ std::string source_text(const File& header, bool ships) {
   code.append(std::move(adapters));
   const size_t count = program.functions.size();
   const std::string all = plan.names.global("all_functions");
-  const std::string table = ships ? "lockstep_table_" + program.name : plan.names.global("checks_table");
+  const std::string table =
+      ships ? "lockstep_table_" + program.name : plan.names.global("checks_table");
   code.add("static const lockstep_function {}[] = {{", all);
   code.append(std::move(rows));
   code.add("[{}] = {{0}},\n}};", count);
-  code.add("{}const lockstep_table {} = {{{}, {}, {}}};\n", ships ? "" : "static ", table, all, count, plan.rank_count);
-  code.add("void lockstep_{}_{}(lockstep_call* call, lockstep_result* result) {{", ships ? "program" : "checks", program.name);
+  code.add("{}const lockstep_table {} = {{{}, {}, {}}};\n", ships ? "" : "static ", table, all,
+           count, plan.rank_count);
+  code.add("void lockstep_{}_{}(lockstep_call* call, lockstep_result* result) {{",
+           ships ? "program" : "checks", program.name);
   code.add("lockstep_dispatch(&{}, call, result);\n}}", table);
   return code.render(plan.sources, program.name + (ships ? ".c" : "_checks.c"));
 }

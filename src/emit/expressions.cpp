@@ -17,7 +17,8 @@ bool is_part(const Expression& expression) {
 }
 
 bool is_stored(const Expression& expression) {
-  return is_part(expression) ? is_stored(expression.operands[0]) : expression.kind == ExpressionKind::local;
+  return is_part(expression) ? is_stored(expression.operands[0])
+                             : expression.kind == ExpressionKind::local;
 }
 
 // Whether it has the form `(*name)`.
@@ -41,7 +42,9 @@ std::string pointer_to(const std::string& lvalue) {
 }
 
 std::string Expressions::path(const Expression& expression, bool writable) {
-  if (expression.kind == ExpressionKind::local) return variables_.lvalue(ir::LocalId{expression.index});
+  if (expression.kind == ExpressionKind::local) {
+    return variables_.lvalue(ir::LocalId{expression.index});
+  }
   if (!is_part(expression)) return operand(expression);
   const TypeId type = expression.operands[0].type;
   const std::string whole = path(expression.operands[0], writable);
@@ -68,14 +71,17 @@ std::string Expressions::constant(const Expression& expression, bool initialiser
   if (type.kind == Type::Kind::text) {
     return initialiser ? chars(expression.text) : "LOCKSTEP_TEXT(" + literal(expression.text) + ")";
   }
-  if (!type.is_signed && expression.number > INT32_MAX) return fmt::format("{}U", expression.number);
+  if (!type.is_signed && expression.number > INT32_MAX) {
+    return fmt::format("{}U", expression.number);
+  }
   return integer_literal(expression.number);
 }
 
 std::string Expressions::zero(TypeId id) {
   const Type& type = plan_.types[id];
   if (type.kind <= Type::Kind::text) {
-    return constant({.type = id, .number = std::clamp<ir::Integer>(0, type.least, type.most)}, false);
+    return constant({.type = id, .number = std::clamp<ir::Integer>(0, type.least, type.most)},
+                    false);
   }
   if (plan_.c_type(id).starts_as_zero_bytes) return fmt::format("({}){{0}}", file_.type(id));
   return fmt::format("(*({0}*)lockstep_zero({1}, &({0}){{0}}))", file_.type(id), file_.shape(id));
@@ -106,17 +112,22 @@ std::string Expressions::make(const Expression& expression) {
   if (type.kind == Type::Kind::record) return record(expression.type, parts);
   if (parts.empty()) return zero(expression.type);
   const std::string& name = file_.type(expression.type);
-  if (type.kind == Type::Kind::optional) return fmt::format("({}){{true, {}}}", name, values(parts));
+  if (type.kind == Type::Kind::optional) {
+    return fmt::format("({}){{true, {}}}", name, values(parts));
+  }
   if (type.kind == Type::Kind::array) return fmt::format("({}){{{{{}}}}}", name, values(parts));
   const std::string& element = file_.type(type.element);
   if (!is_constant_list(expression)) {
-    return typed(expression.type, fmt::format("lockstep_list_of(_run, sizeof({0}), {1}, ({0}[]){{{2}}})",
-                                              element, parts.size(), values(parts)));
+    return typed(expression.type,
+                 fmt::format("lockstep_list_of(_run, sizeof({0}), {1}, ({0}[]){{{2}}})", element,
+                             parts.size(), values(parts)));
   }
   std::vector<std::string> items;
   items.reserve(parts.size());
   for (const Expression& part : parts) items.push_back(constant(part, true));
-  return typed(expression.type, fmt::format("{{{}, {}, NULL}}", file_.array(element, "constant_list", items), items.size()));
+  return typed(
+      expression.type,
+      fmt::format("{{{}, {}, NULL}}", file_.array(element, "constant_list", items), items.size()));
 }
 
 std::string Expressions::make_case(const Expression& expression) {
@@ -124,9 +135,10 @@ std::string Expressions::make_case(const Expression& expression) {
   const CType::Case& chosen = sum.cases[expression.index];
   std::string members = ".tag = " + chosen.tag;
   for (size_t index = 0; index < expression.operands.size(); ++index) {
-    const std::string name = index < sum.fields.size()
-                                 ? sum.fields[index]
-                                 : fmt::format("as.{}.{}", chosen.member, chosen.fields[index - sum.fields.size()]);
+    const std::string name =
+        index < sum.fields.size()
+            ? sum.fields[index]
+            : fmt::format("as.{}.{}", chosen.member, chosen.fields[index - sum.fields.size()]);
     members += fmt::format(", .{} = {}", name, value(expression.operands[index]));
   }
   return fmt::format("({}){{{}}}", file_.type(expression.type), members);
@@ -148,12 +160,15 @@ std::string Expressions::comparison(const Expression& expression, std::string_vi
   };
   std::vector<std::string> parts;
   if (type.kind <= Type::Kind::integer) {
-    const bool is_mixed = type.is_signed != plan_.types[right.type].is_signed && !is_small(left) && !is_small(right);
+    const bool is_mixed =
+        type.is_signed != plan_.types[right.type].is_signed && !is_small(left) && !is_small(right);
     const std::string cast = is_mixed ? "(" + common_type(left, right) + ")" : "";
     parts = {cast + operand(left), std::string(sign), cast + operand(right)};
     return joined(parts, " ");
   }
-  if (type.kind == Type::Kind::text) return fmt::format("lockstep_compare_text({}) {} 0", values(expression.operands), sign);
+  if (type.kind == Type::Kind::text) {
+    return fmt::format("lockstep_compare_text({}) {} 0", values(expression.operands), sign);
+  }
   parts = {file_.shape(left.type), address(left), address(right)};
   return fmt::format("lockstep_compare({}) {} 0", joined(parts), sign);
 }
@@ -162,7 +177,8 @@ std::string Expressions::comparison(const Expression& expression, std::string_vi
 std::string Expressions::logic(const Expression& expression, std::string_view sign) {
   std::vector<std::string> sides;
   for (const Expression& side : expression.operands) {
-    const bool binds = side.kind == expression.kind || (side.kind >= ExpressionKind::equal && side.kind <= ExpressionKind::negation);
+    const bool binds = side.kind == expression.kind || (side.kind >= ExpressionKind::equal &&
+                                                        side.kind <= ExpressionKind::negation);
     sides.push_back(binds ? value(side) : operand(side));
   }
   return joined(sides, sign);
@@ -170,7 +186,10 @@ std::string Expressions::logic(const Expression& expression, std::string_view si
 
 std::string Expressions::negation(const Expression& condition) {
   switch (condition.kind) {
-    case ExpressionKind::negation: return value(condition.operands[0]);
+    case ExpressionKind::negation: {
+      const Expression& inner = condition.operands[0];
+      return inner.kind > ExpressionKind::negation ? operand(inner) : value(inner);
+    }
     case ExpressionKind::equal: return comparison(condition, "!=");
     case ExpressionKind::less: return comparison(condition, ">=");
     case ExpressionKind::less_equal: return comparison(condition, ">");
@@ -204,14 +223,16 @@ std::string Expressions::value(const Expression& expression) {
       const std::string first = operand(operands[0]);
       const std::string second = operand(operands[1]);
       const bool chains = operands[2].kind == ExpressionKind::select;
-      return fmt::format("{} ? {} : {}", first, second, chains ? value(operands[2]) : operand(operands[2]));
+      return fmt::format("{} ? {} : {}", first, second,
+                         chains ? value(operands[2]) : operand(operands[2]));
     }
     case ExpressionKind::bit_and:
     case ExpressionKind::bit_or:
     case ExpressionKind::bit_xor: {
       const std::string left = operand(operands[0]);
       const char sign = "&|^"[number_of(expression.kind) - number_of(ExpressionKind::bit_and)];
-      return fmt::format("({})({} {} {})", file_.type(expression.type), left, sign, operand(operands[1]));
+      return fmt::format("({})({} {} {})", file_.type(expression.type), left, sign,
+                         operand(operands[1]));
     }
     case ExpressionKind::builtin: return builtin(expression, "NULL");
     default: return path(expression, false);
@@ -219,15 +240,17 @@ std::string Expressions::value(const Expression& expression) {
 }
 
 std::string Expressions::operand(const Expression& expression) {
-  const bool has_operator = expression.kind == ExpressionKind::is_case ||
-                            (expression.kind >= ExpressionKind::equal && expression.kind <= ExpressionKind::select);
+  const bool has_operator =
+      expression.kind == ExpressionKind::is_case ||
+      (expression.kind >= ExpressionKind::equal && expression.kind <= ExpressionKind::select);
   return has_operator ? "(" + value(expression) + ")" : value(expression);
 }
 
 std::string Expressions::address(const Expression& expression) {
   if (is_stored(expression)) return pointer_to(value(expression));
-  const bool is_literal = expression.kind == ExpressionKind::make || expression.kind == ExpressionKind::make_case ||
-                          (expression.kind == ExpressionKind::constant && expression.type == TypeId::text);
+  const bool is_literal =
+      expression.kind == ExpressionKind::make || expression.kind == ExpressionKind::make_case ||
+      (expression.kind == ExpressionKind::constant && expression.type == TypeId::text);
   if (is_literal) return "&" + value(expression);
   const std::string& type = file_.type(expression.type);
   return fmt::format("({}[]){{{}}}", type, value(expression));

@@ -9,7 +9,8 @@ namespace lockstep::emit {
 
 class Expressions {
  public:
-  Expressions(File& file, Variables& variables) : file_(file), plan_(file.plan), variables_(variables) {}
+  Expressions(File& file, Variables& variables)
+      : file_(file), plan_(file.plan), variables_(variables) {}
 
   std::string value(const ir::Expression& expression);
   std::string operand(const ir::Expression& expression);  // Safe beside any operator.
@@ -30,7 +31,7 @@ class Expressions {
  private:
   std::string path(const ir::Expression& expression, bool writable);
   std::string constant(const ir::Expression& expression, bool initialiser) const;
-  std::string zero(ir::TypeId type);
+  std::string zero(ir::TypeId id);
   std::string make(const ir::Expression& expression);
   std::string make_case(const ir::Expression& expression);
   std::string comparison(const ir::Expression& expression, std::string_view sign);

@@ -25,21 +25,22 @@ class File {
   std::string lifecycle(ir::LifecycleId id);
 
   // Defines a static array, and gives its name, or NULL if it is empty.
-  std::string array(std::string_view type, std::string_view name, const std::vector<std::string>& items);
+  std::string array(std::string_view type, std::string_view name,
+                    const std::vector<std::string>& items);
 
   Plan& plan;
   Code types;
   Code tables;
 
  private:
-  void define(const ir::Type& type, const CType& c_type);
+  void define(const ir::Type& defined, const CType& c_type);
   void define_members(const std::vector<ir::Field>& fields, const std::vector<std::string>& names);
-  void define_sum(const ir::Type& type, const CType& c_type);
+  void define_sum(const ir::Type& sum, const CType& c_type);
 
   void describe_fields(const CType& owner, const std::vector<ir::Field>& fields,
                        const std::vector<std::string>& members, const std::string& path,
                        std::vector<std::string>& rows);
-  std::string describe_cases(const ir::Type& type, const CType& c_type);
+  std::string describe_cases(const ir::Type& sum, const CType& c_type);
   std::string describe(ir::TypeId id);
   std::string table(std::string_view type, std::string_view name, std::string_view members);
 

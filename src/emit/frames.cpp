@@ -56,7 +56,8 @@ class Preparer::FrameBuilder {
     }
     for (const LocalId id : machine_.locals.ids()) {
       const ir::Local& local = machine_.locals[id];
-      if (id != machine_.result_local && (local.lasting || local.by_reference || lasting.contains(id))) {
+      if (id != machine_.result_local &&
+          (local.lasting || local.by_reference || lasting.contains(id))) {
         frame_.lasting[id] = add_field(local.name, local.type, false);
       }
     }
@@ -159,8 +160,9 @@ const Prepared& Preparer::operator[](ir::FunctionId id) {
 
   bool suspends = !function.states.empty();
   ir::for_each_statement(function.body, [&](const Statement& statement) {
-    suspends |= statement.kind == Statement::Kind::ask ||
-                (statement.kind == Statement::Kind::call && (*this)[ir::FunctionId{statement.index}].frame);
+    suspends |=
+        statement.kind == Statement::Kind::ask ||
+        (statement.kind == Statement::Kind::call && (*this)[ir::FunctionId{statement.index}].frame);
   });
   if (suspends) prepared.frame = FrameBuilder(*this, function).build();
   return prepared;

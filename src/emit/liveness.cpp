@@ -89,7 +89,8 @@ struct Walk {
 
   void wait(const Statement& wait, Locals& live) const {
     if (after_failure) live.insert(after_failure->begin(), after_failure->end());
-    for (uint32_t index = 0; wait.kind == Statement::Kind::call && index < wait.operands.size(); ++index) {
+    for (uint32_t index = 0; wait.kind == Statement::Kind::call && index < wait.operands.size();
+         ++index) {
       const ir::Function& callee = program.functions[ir::FunctionId{wait.index}];
       if (callee.locals[ir::LocalId{index}].by_reference) write(wait.operands[index], live);
     }

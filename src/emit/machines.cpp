@@ -46,7 +46,8 @@ void Body::start_frame(const Prepared& machine, const std::string& frame,
     if (number_of(id) < arguments.size()) {
       put(machine, frame, index, id, arguments[number_of(id)]);
     } else if (!plan_.c_type(type).starts_as_zero_bytes) {
-      code_.add("lockstep_zero({}, &{}{});", file_.shape(type), frame, field(*machine.frame, index));
+      code_.add("lockstep_zero({}, &{}{});", file_.shape(type), frame,
+                field(*machine.frame, index));
     }
   }
 }
@@ -70,7 +71,8 @@ void Body::restore(const Resumption& resumption, bool clear) {
 
 std::string Body::suspend(std::string_view status) const {
   return fmt::format("return lockstep_suspend(_run, {}, {}, {}, {});", status, number_of(id_),
-                     state_ ? *state_ + 1 : 0, literal(state_ ? function_.states[*state_].name : ""));
+                     state_ ? *state_ + 1 : 0,
+                     literal(state_ ? function_.states[*state_].name : ""));
 }
 
 // One C block, with its own variables and a way to each place in it at which the machine waits.
@@ -145,7 +147,8 @@ void Body::jump(const Statement& statement) {
   CHECK(saved.size() == statement.operands.size());
   for (size_t index = 0; index < saved.size(); ++index) {
     share(statement.operands[index]);
-    put(prepared_, "_frame->", saved[index].second, saved[index].first, c_.value(statement.operands[index]));
+    put(prepared_, "_frame->", saved[index].second, saved[index].first,
+        c_.value(statement.operands[index]));
   }
   if (frame.ranking && state_ && function_.states[*state_].cycle != target.cycle) {
     code_.add("_frame->{}.present = false;", field(frame, *frame.ranking));
@@ -166,8 +169,9 @@ void Body::ask_and_suspend(const Statement& statement, const std::string& questi
 void Body::call_machine(const Statement& statement) {
   const ir::FunctionId id{statement.index};
   const Prepared& callee = plan_.prepared[id];
-  const std::string holder = prepared_.frame ? "_frame->" + field(*prepared_.frame, prepared_.frame->callees.at(id))
-                                             : variables_.temporary(file_.type(callee.frame->type), "_machine");
+  const std::string holder =
+      prepared_.frame ? "_frame->" + field(*prepared_.frame, prepared_.frame->callees.at(id))
+                      : variables_.temporary(file_.type(callee.frame->type), "_machine");
   const std::string frame = prepared_.frame ? holder + ".value" : holder;
   std::vector<std::string> arguments;
   for (const ir::Expression& operand : statement.operands) {
@@ -189,7 +193,8 @@ void Body::call_machine(const Statement& statement) {
     code_.add("return false;\n}}");
   } else {
     code_.add("do {{\n{} = {};", done, step);
-    code_.add("}} while (!{} && lockstep_resumes(_run, {}));", done, file_.check(function_.termination));
+    code_.add("}} while (!{} && lockstep_resumes(_run, {}));", done,
+              file_.check(function_.termination));
   }
   code_.add("_run->machine_owner = 0;");
   for (uint32_t index = 0; index < arguments.size(); ++index) {

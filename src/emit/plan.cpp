@@ -46,7 +46,11 @@ bool is_basic(const ir::Types& types, TypeId id) {
 
 // What users declared is named first, so that nothing else takes those names.
 Plan::Plan(const ir::Program& program, const Sources& sources)
-    : program(program), sources(sources), types(program.types), prepared(program, types), names(program.name) {
+    : program(program),
+      sources(sources),
+      types(program.types),
+      prepared(program, types),
+      names(program.name) {
   for (const TypeId id : types.ids()) {
     if (!types[id].name.empty()) name_type(id);
   }
@@ -56,7 +60,8 @@ Plan::Plan(const ir::Program& program, const Sources& sources)
   }
   find_services();
   for (const ir::FunctionId id : program.functions.ids()) {
-    functions[id].body = names.exported(full_name(program, id) + (prepared[id].frame ? "_step" : "_body"));
+    functions[id].body =
+        names.exported(full_name(program, id) + (prepared[id].frame ? "_step" : "_body"));
     functions[id].stack_bytes = stack_bytes(prepared[id]);
     if (!program.functions[id].ranking.empty()) functions[id].rank = rank_count++;
   }
@@ -117,7 +122,8 @@ void Plan::lay_out(const Type& type, CType& result) {
     return members;
   };
   const bool is_sum = type.kind == Type::Kind::sum;
-  result.fields = add_fields(type.fields, is_sum ? Scope(names, {"tag", "as"}) : Scope(names, {}), true);
+  result.fields =
+      add_fields(type.fields, is_sum ? Scope(names, {"tag", "as"}) : Scope(names, {}), true);
   if (is_sum) result.tag_type = names.global(result.name + "_tag");
   Scope members(names, {});
   const uint64_t shared_bytes = result.bytes;
@@ -125,7 +131,8 @@ void Plan::lay_out(const Type& type, CType& result) {
   for (size_t index = 0; index < type.cases.size(); ++index) {
     const ir::Case& each = type.cases[index];
     result.bytes = shared_bytes;
-    result.cases[index].member = members.add(type.bare ? c_type(each.fields[0].type).label : each.name);
+    result.cases[index].member =
+        members.add(type.bare ? c_type(each.fields[0].type).label : each.name);
     result.cases[index].fields = add_fields(each.fields, Scope(names, {}), index == 0);
     largest = std::max(largest, result.bytes);
   }
@@ -197,7 +204,8 @@ void Plan::follow_calls() {
       } else if (statement.kind == Statement::Kind::call) {
         const ir::FunctionId callee{statement.index};
         callers[callee].insert(id);
-        functions[callee].is_shared |= program.functions[callee].ships && !program.functions[id].ships;
+        functions[callee].is_shared |=
+            program.functions[callee].ships && !program.functions[id].ships;
       }
     });
   }
@@ -213,12 +221,15 @@ bool Plan::is_zero_bytes(const Expression& value) {
   if (value.kind == Expression::Kind::constant) return !value.number && value.text.empty();
   if (value.kind == Expression::Kind::zero) return c_type(value.type).starts_as_zero_bytes;
   const Type::Kind kind = types[value.type].kind;
-  return value.kind == Expression::Kind::make && (kind == Type::Kind::record || kind == Type::Kind::array) &&
-         std::ranges::all_of(value.operands, [&](const Expression& part) { return is_zero_bytes(part); });
+  return value.kind == Expression::Kind::make &&
+         (kind == Type::Kind::record || kind == Type::Kind::array) &&
+         std::ranges::all_of(value.operands,
+                             [&](const Expression& part) { return is_zero_bytes(part); });
 }
 
 bool Plan::is_cleared(const Statement& statement) {
-  return statement.kind == Statement::Kind::assign && c_type(statement.target->type).bytes >= large_bytes &&
+  return statement.kind == Statement::Kind::assign &&
+         c_type(statement.target->type).bytes >= large_bytes &&
          is_zero_bytes(statement.operands[0]);
 }
 
@@ -230,7 +241,9 @@ uint64_t Plan::stack_bytes(const Prepared& function) {
     if (bytes >= large_bytes) total = std::min(total + bytes, most_bytes);
   };
   const auto count_values = [&](const auto& again, const Expression& value) -> void {
-    if (value.kind == Expression::Kind::zero || value.kind > Expression::Kind::unwrap) count(value.type);
+    if (value.kind == Expression::Kind::zero || value.kind > Expression::Kind::unwrap) {
+      count(value.type);
+    }
     if (value.kind == Expression::Kind::make && types[value.type].kind == Type::Kind::list &&
         !is_constant_list(value)) {
       count(types[value.type].element, value.operands.size());

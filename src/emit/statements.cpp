@@ -15,8 +15,8 @@ using StatementKind = Statement::Kind;
 constexpr int deepest_branch = 24;
 
 bool always_fails(const Statement& statement) {
-  return statement.kind == StatementKind::check && statement.operands[0].kind == Expression::Kind::constant &&
-         !statement.operands[0].number;
+  return statement.kind == StatementKind::check &&
+         statement.operands[0].kind == Expression::Kind::constant && !statement.operands[0].number;
 }
 
 }  // namespace
@@ -61,7 +61,8 @@ void Body::assign(const Statement& statement) {
     return;
   }
   code_.add("{} = {};", target,
-            in_place ? c_.builtin(value, *variables_.owner(root_of(*statement.target))) : c_.value(value));
+            in_place ? c_.builtin(value, *variables_.owner(root_of(*statement.target)))
+                     : c_.value(value));
 }
 
 // The builtins compute exactly, and say whether the result fits in the type that they are given.
@@ -75,15 +76,19 @@ void Body::compute(const Statement& statement) {
   const ir::Place& target = *statement.target;
   const bool is_direct = failure_ == "return false" && target.kind == Expression::Kind::local &&
                          !function_.locals[root_of(target)].by_reference;
-  const std::string result = is_direct ? c_.lvalue(target) : variables_.scratch(file_.type(target.type));
-  const auto exactly = [&](std::string_view operation, std::string_view first, std::string_view second) {
+  const std::string result =
+      is_direct ? c_.lvalue(target) : variables_.scratch(file_.type(target.type));
+  const auto exactly = [&](std::string_view operation, std::string_view first,
+                           std::string_view second) {
     return fmt::format("__builtin_{}_overflow({}, {}, &{})", operation, first, second, result);
   };
   // C leaves the least number divided by -1 undefined.
   const auto divided = [&](char sign, const std::string& by_minus_one) {
-    std::string plain = exactly("add", fmt::format("({0}){1} {2} ({0}){3}", common, left, sign, right), "0");
-    const bool is_safe = divisor.kind == Expression::Kind::constant ? divisor.number != -1
-                                                                    : plan_.types[divisor.type].least >= 0;
+    std::string plain =
+        exactly("add", fmt::format("({0}){1} {2} ({0}){3}", common, left, sign, right), "0");
+    const bool is_safe = divisor.kind == Expression::Kind::constant
+                             ? divisor.number != -1
+                             : plan_.types[divisor.type].least >= 0;
     return is_safe ? plain : fmt::format("({} == -1 ? {} : {})", right, by_minus_one, plain);
   };
   std::string broken;
@@ -93,17 +98,21 @@ void Body::compute(const Statement& statement) {
     case Operator::multiply: broken = exactly("mul", left, right); break;
     case Operator::divide: broken = divided('/', exactly("sub", "0", left)); break;
     case Operator::remainder: broken = divided('%', exactly("add", "0", "0")); break;
-    case Operator::shift_left: broken = exactly("mul", left, fmt::format("(uint64_t)1 << ({} & 63)", right)); break;
+    case Operator::shift_left:
+      broken = exactly("mul", left, fmt::format("(uint64_t)1 << ({} & 63)", right));
+      break;
     case Operator::shift_right:
       broken = exactly("add", fmt::format("({}){} >> ({} & 63)", common, left, right), "0");
   }
   const ir::Integer half = ir::Integer{1} << (type.bits - 2);
   const ir::Integer most = type.is_signed ? (half - 1) * 2 + 1 : (half - 1) * 4 + 3;
   if (type.least != (type.is_signed ? -most - 1 : 0)) {
-    broken += fmt::format(" || {} < {}", result, c_.value({Expression::Kind::constant, target.type, 0, type.least}));
+    broken += fmt::format(" || {} < {}", result,
+                          c_.value({Expression::Kind::constant, target.type, 0, type.least}));
   }
   if (type.most != most) {
-    broken += fmt::format(" || {} > {}", result, c_.value({Expression::Kind::constant, target.type, 0, type.most}));
+    broken += fmt::format(" || {} > {}", result,
+                          c_.value({Expression::Kind::constant, target.type, 0, type.most}));
   }
   fail_if(broken, raise(statement.check));
   if (!is_direct) code_.add("{} = {};", owned(target), result);
@@ -118,7 +127,8 @@ void Body::check(const Statement& statement) {
   }
   const std::string check = file_.check(statement.check);
   fail_if(broken, call_of("lockstep_raise_with", {"_run", check, c_.value(operands[1]),
-                                                  operands.size() > 2 ? c_.value(operands[2]) : pointee(check) + ".kind"}));
+                                                  operands.size() > 2 ? c_.value(operands[2])
+                                                                      : pointee(check) + ".kind"}));
 }
 
 void Body::branch(const Statement& statement) {
@@ -148,9 +158,11 @@ void Body::branch(const Statement& statement) {
 
 void Body::loop(const Statement& statement) {
   std::vector<std::string> operands;
+  operands.reserve(statement.operands.size());
   for (const Expression& operand : statement.operands) operands.push_back(c_.operand(operand));
   if (statement.kind == StatementKind::count) {
-    code_.add("for ({2} = {0}, {3} = {1}; {2} < {3}; ++{2}) {{", operands[0], operands[1], operands[2], operands[3]);
+    code_.add("for ({2} = {0}, {3} = {1}; {2} < {3}; ++{2}) {{", operands[0], operands[1],
+              operands[2], operands[3]);
     code_.add("{} = {};", owned(*statement.target), operands[2]);
   } else {
     if (!operands.empty()) code_.add("{}.present = false;", operands[0]);
@@ -205,8 +217,9 @@ void Body::finish(const Statement& statement) {
   const bool is_direct = function_.postconditions.empty() && function_.ranking.empty();
   const Expression& value = statement.operands[0];
   share(value);
-  const std::string target =
-      !is_direct && function_.result_local ? variables_.lvalue(*function_.result_local) : "*_result";
+  const std::string target = !is_direct && function_.result_local
+                                 ? variables_.lvalue(*function_.result_local)
+                                 : "*_result";
   code_.add("{} = {}; {};", target, c_.value(value), is_direct ? "return true" : "goto finish");
 }
 

@@ -38,7 +38,9 @@ std::string File::array(std::string_view type, std::string_view name,
   tables.add("static const {} {}[] = {{", type, chosen);
   std::string line;
   for (const std::string& item : items) {
-    if (!line.empty() && line.size() + item.size() > line_width) tables.add_text(std::exchange(line, ""));
+    if (!line.empty() && line.size() + item.size() > line_width) {
+      tables.add_text(std::exchange(line, ""));
+    }
     line += (line.empty() ? "" : " ") + item + ",";
   }
   tables.add("{}\n}};", line);
@@ -49,21 +51,24 @@ std::string File::check(ir::CheckId id) {
   std::string& address = checks_[id];
   if (!address.empty()) return address;
   const ir::Check& check = plan.program.checks[id];
-  return address = table("lockstep_check", fmt::format("check_{}", number_of(id)),
-                         fmt::format("{}, {}, {}, {}, {}", number_of(id), ir::is_catchable(check.kind),
-                                     chars(check.name), chars(check.words),
-                                     literal(plan.sources.place_of(check.span))));
+  return address =
+             table("lockstep_check", fmt::format("check_{}", number_of(id)),
+                   fmt::format("{}, {}, {}, {}, {}", number_of(id), ir::is_catchable(check.kind),
+                               chars(check.name), chars(check.words),
+                               literal(plan.sources.place_of(check.span))));
 }
 
 std::string File::outside(ir::OutsideId id) {
-  constexpr const char* kinds[] = {"THINK", "CLOCK", "RANDOM", "CALLER_ID", "CALLER_ROLE", "BOUNDARY"};
+  constexpr const char* kinds[] = {"THINK",     "CLOCK",       "RANDOM",
+                                   "CALLER_ID", "CALLER_ROLE", "BOUNDARY"};
   std::string& address = outsides_[id];
   if (!address.empty()) return address;
   const ir::Outside& outside = plan.program.outsides[id];
   const std::string parameters = shape(outside.parameters);
   return address = table("lockstep_outside", "outside_" + outside.name,
-                         fmt::format("{}, LOCKSTEP_ASKS_{}, {}, {}, {}", number_of(id), kinds[number_of(outside.kind)],
-                                     plan.service_of[id], parameters, shape(outside.answer)));
+                         fmt::format("{}, LOCKSTEP_ASKS_{}, {}, {}, {}", number_of(id),
+                                     kinds[number_of(outside.kind)], plan.service_of[id],
+                                     parameters, shape(outside.answer)));
 }
 
 std::string File::slot(ir::SlotId id) {
@@ -71,9 +76,11 @@ std::string File::slot(ir::SlotId id) {
   if (!address.empty()) return address;
   const ir::Slot& slot = plan.program.slots[id];
   const std::string key = shape(slot.key);
-  return address = table("lockstep_slot", "slot_" + slot.name,
-                         fmt::format("{}, {}, {}, {}, {}", chars(slot.name), key, shape(slot.value), is_counted(slot),
-                                     literal("the data stored in `" + slot.name + "` does not fit the program")));
+  return address = table(
+             "lockstep_slot", "slot_" + slot.name,
+             fmt::format(
+                 "{}, {}, {}, {}, {}", chars(slot.name), key, shape(slot.value), is_counted(slot),
+                 literal("the data stored in `" + slot.name + "` does not fit the program")));
 }
 
 std::string File::lifecycle(ir::LifecycleId id) {
@@ -99,7 +106,8 @@ std::string File::lifecycle(ir::LifecycleId id) {
     first_edges.push_back(targets.size());
   }
   const std::vector<std::string> members = {
-      fmt::format("{}, {}, {}, {}", number_of(id), lifecycle.initial, count, literal(lifecycle.name)),
+      fmt::format("{}, {}, {}, {}", number_of(id), lifecycle.initial, count,
+                  literal(lifecycle.name)),
       slot(lifecycle.slot),
       array("lockstep_text", "states_" + lifecycle.name, states),
       array("uint32_t", "by_name_" + lifecycle.name, as_text(by_name)),

@@ -38,7 +38,9 @@ void File::define_sum(const Type& sum, const CType& c_type) {
   for (const CType::Case& each : c_type.cases) types.add("{},", each.tag);
   types.add("}} {0};\ntypedef struct {1} {{\n{0} tag;", c_type.tag_type, c_type.name);
   define_members(sum.fields, c_type.fields);
-  if (std::ranges::all_of(sum.cases, [](const ir::Case& each) { return each.fields.empty(); })) return;
+  if (std::ranges::all_of(sum.cases, [](const ir::Case& each) { return each.fields.empty(); })) {
+    return;
+  }
   types.add("union {{");
   for (size_t index = 0; index < sum.cases.size(); ++index) {
     if (sum.cases[index].fields.empty()) continue;
@@ -60,7 +62,8 @@ void File::define(const Type& defined, const CType& c_type) {
       types.add("typedef struct {} {{\nbool present;\n{} value;", c_type.name, element);
       break;
     case Type::Kind::array:
-      types.add("typedef struct {} {{\n{} items[{}];", c_type.name, element, std::max(defined.length, 1U));
+      types.add("typedef struct {} {{\n{} items[{}];", c_type.name, element,
+                std::max(defined.length, 1U));
       break;
     case Type::Kind::record:
       types.add("typedef struct {} {{", c_type.name);
@@ -95,11 +98,13 @@ std::string File::describe_cases(const Type& sum, const CType& c_type) {
     describe_fields(c_type, each.fields, c_case.fields, "as." + c_case.member + ".", rows);
     const std::string label = c_type.label + "_" + c_case.member;
     const std::string record =
-        rows.empty() ? shape(TypeId::unit)
-                     : table("lockstep_shape", "shape_" + label,
-                             fmt::format(".kind = LOCKSTEP_SHAPE_RECORD, .unnamed = {}, .count = {}, .fields = {}",
-                                         sum.fields.empty() && is_positional(each.fields), rows.size(),
-                                         array("lockstep_field", "fields_" + label, rows)));
+        rows.empty()
+            ? shape(TypeId::unit)
+            : table("lockstep_shape", "shape_" + label,
+                    fmt::format(
+                        ".kind = LOCKSTEP_SHAPE_RECORD, .unnamed = {}, .count = {}, .fields = {}",
+                        sum.fields.empty() && is_positional(each.fields), rows.size(),
+                        array("lockstep_field", "fields_" + label, rows)));
     cases.push_back(fmt::format("{{{}, 0, {}, false}}", chars(each.name), record));
   }
   return fmt::format("SUM, .unnamed = {}, .count = {}, .fields = {}", sum.bare, cases.size(),
@@ -119,7 +124,8 @@ std::string File::describe(TypeId id) {
     case Type::Kind::text: return "TEXT";
     case Type::Kind::optional:
       describe_fields(c_type, {{"value", described.element}}, {"value"}, "", rows);
-      return "OPTIONAL, .count = 1, .fields = " + array("lockstep_field", "fields_" + c_type.label, rows);
+      return "OPTIONAL, .count = 1, .fields = " +
+             array("lockstep_field", "fields_" + c_type.label, rows);
     case Type::Kind::record:
       describe_fields(c_type, described.fields, c_type.fields, "", rows);
       return fmt::format("RECORD, .unnamed = {}, .count = {}, .fields = {}",
@@ -127,7 +133,8 @@ std::string File::describe(TypeId id) {
                          array("lockstep_field", "fields_" + c_type.label, rows));
     case Type::Kind::sum: return describe_cases(described, c_type);
     case Type::Kind::array:
-      return fmt::format("ARRAY, .count = {}, .element = {}", described.length, shape(c_type.element));
+      return fmt::format("ARRAY, .count = {}, .element = {}", described.length,
+                         shape(c_type.element));
     case Type::Kind::list: return "LIST, .element = " + shape(c_type.element);
     default: return "MAP, .element = " + shape(c_type.element);
   }
@@ -137,8 +144,9 @@ std::string File::shape(TypeId id) {
   std::string& address = shapes_[id];
   if (!address.empty()) return address;
   const std::string& name = type(id);
-  return address = table("lockstep_shape", "shape_" + plan.c_type(id).label,
-                         fmt::format(".size = sizeof({}), .kind = LOCKSTEP_SHAPE_{}", name, describe(id)));
+  return address = table(
+             "lockstep_shape", "shape_" + plan.c_type(id).label,
+             fmt::format(".size = sizeof({}), .kind = LOCKSTEP_SHAPE_{}", name, describe(id)));
 }
 
 }  // namespace lockstep::emit

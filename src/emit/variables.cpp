@@ -22,7 +22,9 @@ bool same(const Expression& left, const Expression& right) {
 bool updates_in_place(const ir::Types& types, const Statement& statement) {
   if (statement.kind != Statement::Kind::assign) return false;
   const Expression& value = statement.operands[0];
-  if (value.kind != Expression::Kind::builtin || types[value.type].kind == ir::Type::Kind::text) return false;
+  if (value.kind != Expression::Kind::builtin || types[value.type].kind == ir::Type::Kind::text) {
+    return false;
+  }
   const auto builtin = static_cast<Builtin>(value.index);
   return (builtin == Builtin::push || builtin == Builtin::insert || builtin == Builtin::remove ||
           builtin == Builtin::slice) &&
@@ -47,12 +49,14 @@ void Variables::find_changed_lists() {
   const ir::Function& function = prepared_.function;
   Plan& plan = file_.plan;
   for (uint32_t index = 0; index < function.parameter_count; ++index) {
-    if (is_by_reference(function, index) && plan.c_type(function.locals[LocalId{index}].type).holds_lists) {
+    if (is_by_reference(function, index) &&
+        plan.c_type(function.locals[LocalId{index}].type).holds_lists) {
       changed_.insert(LocalId{index});
     }
   }
   ir::for_each_statement(function, [&](const Statement& statement) {
-    if (statement.target && (is_in_list(plan.types, *statement.target) || updates_in_place(plan.types, statement))) {
+    if (statement.target &&
+        (is_in_list(plan.types, *statement.target) || updates_in_place(plan.types, statement))) {
       changed_.insert(root_of(*statement.target));
     }
     if (statement.kind != Statement::Kind::call) return;
@@ -73,7 +77,8 @@ std::string Variables::parameters() {
     list += fmt::format(", {}* _frame", file_.type(frame->type));
     for (const auto& [id, field] : frame->lasting) {
       const ir::Local& local = function.locals[id];
-      std::string& lvalue = block_.lvalues[id] = "_frame->" + file_.plan.c_type(frame->type).fields[field];
+      std::string& lvalue = block_.lvalues[id] =
+          "_frame->" + file_.plan.c_type(frame->type).fields[field];
       if (!local.by_reference) continue;
       const std::string name = block_.scope.add(local.name);
       declarations_.add("{}* const {} = &{};", file_.type(local.type), name, lvalue);
@@ -112,7 +117,8 @@ std::string Variables::lvalue(LocalId id) {
   std::string& name = block_.lvalues[id];
   if (!name.empty()) return name;
   const ir::Local& local = prepared_.function.locals[id];
-  name = temporary(file_.type(local.type), local.name.empty() ? fmt::format("_{}", number_of(id)) : local.name);
+  name = temporary(file_.type(local.type),
+                   local.name.empty() ? fmt::format("_{}", number_of(id)) : local.name);
   // A frame may hold a local that only some paths have assigned, and must still decode.
   if (prepared_.frame && !file_.plan.c_type(local.type).starts_as_zero_bytes) {
     declarations_.add("lockstep_zero({}, &{});", file_.shape(local.type), name);
@@ -123,7 +129,9 @@ std::string Variables::lvalue(LocalId id) {
 std::optional<std::string> Variables::owner(LocalId id) {
   if (!changed_.contains(id)) return std::nullopt;
   std::string& pointer = block_.owners[id];
-  if (pointer.empty()) pointer = "&" + temporary("uint64_t", prepared_.function.locals[id].name + "_owner");
+  if (pointer.empty()) {
+    pointer = "&" + temporary("uint64_t", prepared_.function.locals[id].name + "_owner");
+  }
   return pointer;
 }
 

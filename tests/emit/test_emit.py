@@ -59,6 +59,9 @@ class Semantics(Case):
                          *objects, "-o", "tests")
             self.assertEqual(self.call("./tests"), f"{rules_in(self.SOURCE)} held\n")
 
+    def test_every_rule_holds_under_the_real_host(self):
+        self.assertIn(str(rules_in(self.SOURCE)), self.call(LOCKSTEP, "test", self.SOURCE))
+
     def test_the_text_does_not_depend_on_where_the_source_is(self):
         def emitted(source):
             self.emit(source)

@@ -72,7 +72,8 @@ LOCKSTEP_SUPPORT lockstep_bytes lockstep_encoded(lockstep_run* run, const lockst
   return lockstep_bytes_of(lockstep_written(run));
 }
 
-/* ---- Reading. Each takes its bytes off the front, and accepts only the canonical ones. -------- */
+/* ---- Reading. Each takes its bytes off the front, and accepts only the canonical ones. --------
+ */
 
 /* The next byte, or -1. */
 LOCKSTEP_SUPPORT int lockstep_read_byte(lockstep_bytes* bytes) {
@@ -127,7 +128,7 @@ LOCKSTEP_SUPPORT void* lockstep_grow(lockstep_run* run, lockstep_items* list, si
 }
 
 LOCKSTEP_SUPPORT bool lockstep_read_value(lockstep_run* run, lockstep_bytes* bytes,
-                                    const lockstep_shape* shape, void* value);
+                                          const lockstep_shape* shape, void* value);
 
 LOCKSTEP_SUPPORT bool lockstep_read_items(lockstep_run* run, lockstep_bytes* bytes,
                                           const lockstep_shape* shape, lockstep_items* list) {
@@ -156,7 +157,7 @@ LOCKSTEP_SUPPORT bool lockstep_read_items(lockstep_run* run, lockstep_bytes* byt
 
 /* The value does not point into the bytes. */
 LOCKSTEP_SUPPORT bool lockstep_read_value(lockstep_run* run, lockstep_bytes* bytes,
-                                    const lockstep_shape* shape, void* value) {
+                                          const lockstep_shape* shape, void* value) {
   lockstep_wide number = 0;
   bool valid = true;
   switch (shape->kind) {
@@ -185,7 +186,8 @@ LOCKSTEP_SUPPORT bool lockstep_read_value(lockstep_run* run, lockstep_bytes* byt
       return valid;
     case LOCKSTEP_SHAPE_ARRAY:
       for (uint32_t i = 0; valid && i < shape->count; ++i) {
-        valid = lockstep_read_value(run, bytes, shape->element, (char*)value + i * shape->element->size);
+        valid = lockstep_read_value(run, bytes, shape->element,
+                                    (char*)value + i * shape->element->size);
       }
       return valid;
     default: return lockstep_read_items(run, bytes, shape, (lockstep_items*)value);

@@ -54,8 +54,8 @@ static inline void lockstep_begin(lockstep_run* run, lockstep_call* call,
 }
 
 /* Runs one step under fresh limits. Unless it is done, its writes are taken back. */
-static inline void lockstep_run_step(lockstep_run* run, const lockstep_table* table,
-                                     void* parameters, void* result) {
+LOCKSTEP_SUPPORT void lockstep_run_step(lockstep_run* run, const lockstep_table* table,
+                                        void* parameters, void* result) {
   const lockstep_function* const function = run->function;
   run->turns = 0;
   run->stack_top = (uintptr_t)__builtin_frame_address(0);
@@ -68,8 +68,8 @@ static inline void lockstep_run_step(lockstep_run* run, const lockstep_table* ta
   }
 }
 
-static inline void lockstep_report_done(lockstep_run* run, const void* parameters,
-                                        const void* value, lockstep_result* result) {
+LOCKSTEP_SUPPORT void lockstep_report_done(lockstep_run* run, const void* parameters,
+                                           const void* value, lockstep_result* result) {
   const lockstep_function* const function = run->function;
   lockstep_encode(run, function->result, value);
   for (uint32_t i = 0; function->passing[i]; ++i) {
@@ -87,8 +87,8 @@ static inline void lockstep_report_done(lockstep_run* run, const void* parameter
 }
 
 /* A function that is not in the table fails, and `check` is then UINT32_MAX. */
-static inline void lockstep_dispatch(const lockstep_table* table, lockstep_call* call,
-                                     lockstep_result* result) {
+LOCKSTEP_SUPPORT void lockstep_dispatch(const lockstep_table* table, lockstep_call* call,
+                                        lockstep_result* result) {
   LOCKSTEP_CLEAR(*result);
   if (call->function >= table->function_count || !table->functions[call->function].step) {
     result->status = LOCKSTEP_FAILED;

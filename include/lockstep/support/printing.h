@@ -74,47 +74,56 @@ LOCKSTEP_SUPPORT void lockstep_show_items(lockstep_run* run, const lockstep_shap
   lockstep_write_byte(run, is_map ? '}' : ']');
 }
 
+static inline void lockstep_show_record(lockstep_run* run, const lockstep_shape* shape,
+                                        const void* value) {
+  const bool any = lockstep_show_fields(run, shape, value, shape->unnamed ? "[" : "{", true);
+  lockstep_write_string(run, shape->unnamed ? "]" : any ? "}" : "{}");
+}
+
+static inline void lockstep_show_case(lockstep_run* run, const lockstep_field* chosen,
+                                      const void* value) {
+  const bool positional = chosen->shape->unnamed;
+  lockstep_write_text(run, chosen->name);
+  if (lockstep_show_fields(run, chosen->shape, value, positional ? "(" : " { ", false)) {
+    lockstep_write_string(run, positional ? ")" : " }");
+  }
+}
+
 LOCKSTEP_SUPPORT void lockstep_show(lockstep_run* run, const lockstep_shape* shape,
                                     const void* value, bool inside) {
   const lockstep_field* content = NULL; /* What is shown in the value's place. */
-  const char* last = "";
   switch (shape->kind) {
-    case LOCKSTEP_SHAPE_BOOL: last = *(const bool*)value ? "true" : "false"; break;
+    case LOCKSTEP_SHAPE_BOOL:
+      lockstep_write_string(run, *(const bool*)value ? "true" : "false");
+      return;
     case LOCKSTEP_SHAPE_INTEGER:
       lockstep_show_integer(run, lockstep_integer_at(shape, value));
-      break;
+      return;
     case LOCKSTEP_SHAPE_TEXT:
       if (inside) lockstep_show_quoted(run, *(const lockstep_text*)value);
       if (!inside) lockstep_write_text(run, *(const lockstep_text*)value);
-      break;
+      return;
     case LOCKSTEP_SHAPE_OPTIONAL:
       if (*(const bool*)value) content = shape->fields;
-      if (!content) last = inside ? "null" : "()";
       break;
     case LOCKSTEP_SHAPE_RECORD:
-      if (lockstep_show_fields(run, shape, value, shape->unnamed ? "[" : "{", true)) {
-        last = shape->unnamed ? "]" : "}";
-      } else {
-        last = !shape->unnamed ? "{}" : inside ? "null" : "()";
-      }
-      break;
-    case LOCKSTEP_SHAPE_SUM: {
-      const lockstep_field* const chosen = &shape->fields[lockstep_tag(value)];
-      const bool positional = chosen->shape->unnamed;
+      if (shape->unnamed && !shape->count) break;
+      lockstep_show_record(run, shape, value);
+      return;
+    case LOCKSTEP_SHAPE_SUM:
       if (shape->unnamed) {
-        content = chosen->shape->fields;
+        content = shape->fields[lockstep_tag(value)].shape->fields;
         break;
       }
-      lockstep_write_text(run, chosen->name);
-      if (lockstep_show_fields(run, chosen->shape, value, positional ? "(" : " { ", false)) {
-        last = positional ? ")" : " }";
-      }
-      break;
-    }
-    default: lockstep_show_items(run, shape, lockstep_elements(shape, value));
+      lockstep_show_case(run, &shape->fields[lockstep_tag(value)], value);
+      return;
+    default: lockstep_show_items(run, shape, lockstep_elements(shape, value)); return;
   }
-  if (content) lockstep_show(run, content->shape, lockstep_at(value, content->offset), inside);
-  lockstep_write_string(run, last);
+  if (content) {
+    lockstep_show(run, content->shape, lockstep_at(value, content->offset), inside);
+  } else {
+    lockstep_write_string(run, inside ? "null" : "()");
+  }
 }
 
 static inline lockstep_text lockstep_to_text(lockstep_run* run, const lockstep_shape* shape,

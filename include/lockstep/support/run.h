@@ -107,7 +107,7 @@ struct lockstep_run {
 /* ---- Failure --------------------------------------------------------------------------------- */
 
 LOCKSTEP_SUPPORT bool lockstep_raise_with(lockstep_run* run, const lockstep_check* check,
-                                         lockstep_text detail, lockstep_text kind) {
+                                          lockstep_text detail, lockstep_text kind) {
   run->status = LOCKSTEP_FAILED;
   run->check = check;
   run->catchable = check->catchable;
@@ -117,7 +117,7 @@ LOCKSTEP_SUPPORT bool lockstep_raise_with(lockstep_run* run, const lockstep_chec
 }
 
 __attribute__((cold)) LOCKSTEP_SUPPORT bool lockstep_raise(lockstep_run* run,
-                                                          const lockstep_check* check) {
+                                                           const lockstep_check* check) {
   return lockstep_raise_with(run, check, check->detail, check->kind);
 }
 
@@ -126,7 +126,7 @@ __attribute__((cold)) LOCKSTEP_SUPPORT bool lockstep_bad_data(lockstep_run* run,
                                                               const char* detail) {
   run->bad_data = true;
   return lockstep_raise_with(run, run->function->termination, lockstep_text_of(detail),
-                            lockstep_text_of("bad_data"));
+                             lockstep_text_of("bad_data"));
 }
 
 /* After a failure in a precondition, which the host owes if it made the call. */

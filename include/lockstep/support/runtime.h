@@ -155,7 +155,8 @@ static inline void lockstep_runtime_pose(lockstep_runtime* runtime) {
   if (kind == LOCKSTEP_ASKS_CLOCK && runtime->inner.now.data) {
     run->answer = runtime->inner.now;
   } else if (kind == LOCKSTEP_ASKS_CALLER_ID || kind == LOCKSTEP_ASKS_CALLER_ROLE) {
-    lockstep_text text = kind == LOCKSTEP_ASKS_CALLER_ID ? runtime->caller_id : runtime->caller_role;
+    lockstep_text text =
+        kind == LOCKSTEP_ASKS_CALLER_ID ? runtime->caller_id : runtime->caller_role;
     if (run->function->anonymous) text.size = 0;
     run->answer = lockstep_encoded(run, run->outside->answer, &text);
   } else {
@@ -259,15 +260,21 @@ static inline void lockstep_runtime_collect(lockstep_runtime* runtime) {
 static inline void lockstep_runtime_name_acts(lockstep_runtime* runtime) {
   lockstep_run* const run = &runtime->inner.run;
   uint32_t count = runtime->act_count = lockstep_count_acts(run);
-  lockstep_named_act* const acts = (lockstep_named_act*)lockstep_allocate(run, count * sizeof *acts);
+  lockstep_named_act* const acts =
+      (lockstep_named_act*)lockstep_allocate(run, count * sizeof *acts);
   for (const lockstep_change* change = run->log; change; change = change->earlier) {
     const lockstep_act* const act = &change->act;
     if (!act->kind) continue;
     lockstep_write(run, act->data.data, act->data.size);
     const lockstep_text data = lockstep_written(run);
     const lockstep_named_act named = {
-        (enum lockstep_act_kind)act->kind, act->subject, change->subject_name, change->from_name,
-        change->to_name, act->delay_ms, data,
+        (enum lockstep_act_kind)act->kind,
+        act->subject,
+        change->subject_name,
+        change->from_name,
+        change->to_name,
+        act->delay_ms,
+        data,
         change->arguments ? lockstep_decoded(run, change->arguments, act->data) : NULL};
     acts[--count] = named;
   }

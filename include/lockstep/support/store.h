@@ -51,8 +51,9 @@ LOCKSTEP_SUPPORT bool lockstep_scan(lockstep_run* run, const lockstep_slot* slot
   const lockstep_bytes prefix = lockstep_bytes_of(lockstep_written(run));
   /* A key with no bytes, such as `()`, is stored at the prefix itself. */
   lockstep_bytes key = {"", 0};
-  const bool is_bare = lockstep_read_value(run, &key, slot->key, lockstep_allocate(run, entry->size)) &&
-                       lockstep_get(run->store, prefix).data;
+  const bool is_bare =
+      lockstep_read_value(run, &key, slot->key, lockstep_allocate(run, entry->size)) &&
+      lockstep_get(run->store, prefix).data;
   *map = (lockstep_items){0};
   for (key = is_bare ? prefix : lockstep_next_key(run->store, prefix);
        key.data && key.size >= prefix.size && !__builtin_memcmp(key.data, prefix.data, prefix.size);
@@ -81,8 +82,8 @@ LOCKSTEP_SUPPORT bool lockstep_size(lockstep_run* run, const lockstep_slot* slot
 LOCKSTEP_SUPPORT bool lockstep_store(lockstep_run* run, const lockstep_slot* slot, const void* key,
                                      const void* value) {
   const lockstep_bytes none = {NULL, 0};
-  const int gained =
-      lockstep_change_slot(run, slot, key, value ? lockstep_encoded(run, slot->value, value) : none);
+  const int gained = lockstep_change_slot(run, slot, key,
+                                          value ? lockstep_encoded(run, slot->value, value) : none);
   if (!gained || !slot->counted) return true;
   int64_t size;
   if (!lockstep_size(run, slot, &size)) return false;
@@ -189,7 +190,8 @@ LOCKSTEP_SUPPORT bool lockstep_move(lockstep_run* run, const lockstep_lifecycle*
     change->to_name = lifecycle->states[to].data;
     return true;
   }
-  return lockstep_raise_with(run, check, lockstep_written(run), LOCKSTEP_TEXT("invalid_transition"));
+  return lockstep_raise_with(run, check, lockstep_written(run),
+                             LOCKSTEP_TEXT("invalid_transition"));
 }
 
 #endif
