@@ -41,8 +41,9 @@ std::string row_text(const JsonNode& row) {
   std::string text =
       fmt::format("{}  {}  {}", at(row, "number").text, moment_of(at(row, "time_ms")),
                   call_of(at(row, "handler"), at(row, "arguments")));
-  if (const JsonNode& id = at(at(row, "caller"), "id"); !id.text.empty())
+  if (const JsonNode& id = at(at(row, "caller"), "id"); !id.text.empty()) {
     text += " by " + words_of(id);
+  }
   const std::string& ending = at(row, "ending").text;
   const JsonNode& result = at(row, "result");
   text += "  " + ending;

@@ -30,8 +30,9 @@ void take_flag(serve::Settings& settings, const std::string& name, const std::st
   if (name == "keep-history") settings.history_rows = parse_integer(flag, value, 0, INT64_MAX);
   if (name == "keep-keys") settings.keys_ms = time_ms();
   if (name == "max-body") settings.limits.body_bytes = parse_size(value);
-  if (name == "max-connections")
+  if (name == "max-connections") {
     settings.limits.connections = parse_integer(flag, value, 1, 1 << 20);
+  }
   if (name == "client-timeout") settings.limits.patience = std::chrono::milliseconds(time_ms());
 }
 

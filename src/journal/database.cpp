@@ -65,7 +65,8 @@ Database::Database(fs::path file) : file_(std::move(file)) {
 }
 
 void Database::claim(bool is_ours) {
-  sqlite3_db_config(handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_ours ? 0 : 1, nullptr);
+  sqlite3_db_config(connection_->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_ours ? 0 : 1,
+                    nullptr);
 }
 
 void Database::copy_to(const fs::path& file) {

@@ -325,12 +325,13 @@ void Server::Loop::accept() {
 }
 
 void Server::Loop::admit(Socket socket) {
-  if (connections.size() >= limits.connections) {
+  while (connections.size() >= limits.connections) {
     const auto worth = [](const std::shared_ptr<Connection>& each) {
       return std::pair(each->phase == Phase::awaiting && !each->is_gone(), each->since);
     };
     const auto least = *std::ranges::min_element(connections, {}, worth);
-    if (!worth(least).first) least->close();
+    if (worth(least).first) break;
+    least->close();
   }
   const auto connection = std::make_shared<Connection>(*this, std::move(socket));
   connection->place = connections.insert(connections.end(), connection);

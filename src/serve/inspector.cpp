@@ -213,8 +213,9 @@ std::string history_json(Journal& journal, const Query& query) {
   HistoryPage page{.after = number_in(query, "after", 0, INT64_MAX),
                    .before = number_in(query, "before", 0, INT64_MAX).value_or(INT64_MAX),
                    .limit = limit_in(query)};
-  if (const auto found = query.find("instance"); found != query.end())
+  if (const auto found = query.find("instance"); found != query.end()) {
     page.instance = found->second;
+  }
   if (page.after && (page.instance || query.contains("before"))) {
     throw Problem("`after` cannot be combined with `before` or an instance");
   }

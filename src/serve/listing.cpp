@@ -112,8 +112,9 @@ class Listing {
           entry.key.erase(0, prefix.size());
           batch.try_emplace(entry.key, regions.size()).first->second[at] = std::move(entry.value);
         }
-        if (found.size() == batch_size)
+        if (found.size() == batch_size) {
           last = std::min(found.back().key, last.value_or(found.back().key));
+        }
       }
       for (const auto& [key, entries] : batch) {
         if (!has_more_ && (!last || key <= *last)) consider(cell, regions, active, key, entries);

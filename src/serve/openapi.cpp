@@ -13,7 +13,7 @@ namespace lockstep::serve {
 namespace {
 
 using ir::TypeId;
-using Kind = ir::Type::Kind;
+using TypeKind = ir::Type::Kind;
 using Named = std::map<std::string, std::string>;
 
 constexpr const char* a_string = R"({"type": "string"})";
@@ -62,7 +62,7 @@ struct Schemas {
     for (const ir::Field& field : all) {
       items.push_back(of(field.type));
       properties.emplace_back(field.name, items.back());
-      if (types[field.type].kind != Kind::optional) required.push_back(field.name);
+      if (types[field.type].kind != TypeKind::optional) required.push_back(field.name);
     }
     return is_positional(all) ? tuple(items) : record(properties, required);
   }
@@ -80,15 +80,16 @@ struct Schemas {
 
   std::string compound(const ir::Type& type) {
     switch (type.kind) {
-      case Kind::record: return fields(type.fields);
-      case Kind::sum: return cases(type);
-      case Kind::list: return list_of(of(type.element));
-      case Kind::array:
+      case TypeKind::record: return fields(type.fields);
+      case TypeKind::sum: return cases(type);
+      case TypeKind::list: return list_of(of(type.element));
+      case TypeKind::array:
         return list_of(of(type.element),
                        fmt::format(R"(, "minItems": {0}, "maxItems": {0})", type.length));
       default:
-        if (types[type.key].kind != Kind::text)
+        if (types[type.key].kind != TypeKind::text) {
           return list_of(tuple({of(type.key), of(type.element)}));
+        }
         return json_object({{"type", R"("object")"}, {"additionalProperties", of(type.element)}});
     }
   }
@@ -96,10 +97,10 @@ struct Schemas {
   std::string of(TypeId id) {
     const ir::Type& type = types[id];
     if (id == TypeId::unit) return a_null;
-    if (type.kind == Kind::boolean) return R"({"type": "boolean"})";
-    if (type.kind == Kind::text) return a_string;
-    if (type.kind == Kind::optional) return any_of({of(type.element), a_null});
-    if (type.kind == Kind::integer) {
+    if (type.kind == TypeKind::boolean) return R"({"type": "boolean"})";
+    if (type.kind == TypeKind::text) return a_string;
+    if (type.kind == TypeKind::optional) return any_of({of(type.element), a_null});
+    if (type.kind == TypeKind::integer) {
       return fmt::format(R"({{"type": "integer", "minimum": {}, "maximum": {}}})", type.least,
                          type.most);
     }
@@ -117,8 +118,9 @@ struct Schemas {
 
 std::string content(const Members& schemas) {
   Members media;
-  for (const auto& [type, schema] : schemas)
+  for (const auto& [type, schema] : schemas) {
     media.emplace_back(type, json_object({{"schema", schema}}));
+  }
   return json_object(media);
 }
 
@@ -172,7 +174,7 @@ void add_handlers(const ir::Program& program, Schemas& schemas, Named& paths) {
                         {parameter("Idempotency-Key", "header")},
                         schemas.fields(program.types[function.parameters].fields),
                         {}};
-    if (function.result != TypeId::unit && program.types[function.result].kind != Kind::text) {
+    if (function.result != TypeId::unit && program.types[function.result].kind != TypeKind::text) {
       operation.result.emplace_back("application/json", schemas.of(function.result));
     }
     // A call that is ignored says so in text, whatever its result.

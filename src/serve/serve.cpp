@@ -22,8 +22,9 @@ constexpr size_t most_key_bytes = 255;
 constexpr size_t most_readers = 2;
 
 void require_method(const net::Request& request, const char* method) {
-  if (request.method == method || (request.method == "HEAD" && method == std::string_view("GET")))
+  if (request.method == method || (request.method == "HEAD" && method == std::string_view("GET"))) {
     return;
+  }
   throw Problem(405, "wrong_method", fmt::format("this needs {}", method),
                 fmt::format("Allow: {}\r\n", method));
 }
@@ -32,8 +33,9 @@ Datum arguments_of(const ir::Types& types, const ir::Function& handler,
                    std::span<const std::string> words, std::string_view body) {
   const std::vector<ir::Field>& parameters = types[handler.parameters].fields;
   if (words.empty()) return parse_json(types, handler.parameters, body.empty() ? "{}" : body);
-  if (!body.empty() && body != "{}")
+  if (!body.empty() && body != "{}") {
     throw Error("give the arguments in the path or the body, not both");
+  }
   if (words.size() != parameters.size()) {
     std::vector<std::string> names(parameters.size());
     std::ranges::transform(parameters, names.begin(), &ir::Field::name);

@@ -9,7 +9,7 @@
 namespace lockstep::serve {
 namespace {
 
-using Kind = JsonNode::Kind;
+using JsonKind = JsonNode::Kind;
 
 std::string percent_decoded(std::string_view text, bool is_query) {
   std::string bytes;
@@ -54,15 +54,15 @@ std::string json_object(const Members& members) {
 }
 
 std::string json_of(const JsonNode& node, bool sorted) {
-  if (node.kind == Kind::string) return json_string(node.text);
-  if (node.kind != Kind::array && node.kind != Kind::object) return node.text;
+  if (node.kind == JsonKind::string) return json_string(node.text);
+  if (node.kind != JsonKind::array && node.kind != JsonKind::object) return node.text;
   std::vector<std::string> items;
   items.reserve(node.items.size());
   for (const JsonNode& item : node.items) {
-    items.push_back((node.kind == Kind::object ? json_string(item.key) + ": " : "") +
+    items.push_back((node.kind == JsonKind::object ? json_string(item.key) + ": " : "") +
                     json_of(item, sorted));
   }
-  if (node.kind == Kind::array) return json_list(items);
+  if (node.kind == JsonKind::array) return json_list(items);
   if (sorted) std::ranges::sort(items);
   return fmt::format("{{{}}}", joined(items));
 }
@@ -74,7 +74,7 @@ Form::Form(std::string_view body, const std::vector<std::string>& known) {
   } catch (const Error& error) {
     throw Problem(fmt::format("the JSON is not valid: {}", error.what()));
   }
-  if (root_.kind != Kind::object) throw Problem("the JSON must be an object");
+  if (root_.kind != JsonKind::object) throw Problem("the JSON must be an object");
   for (const JsonNode& member : root_.items) {
     if (std::ranges::count(known, member.key) == 0) {
       throw Problem(unknown_name("field", printable(member.key.substr(0, 60)), known));
@@ -92,14 +92,14 @@ std::string Form::text(std::string_view name, const char* fallback) const {
   const JsonNode* const node = find(name);
   if (node == nullptr && fallback != nullptr) return fallback;
   if (node == nullptr) throw Problem(fmt::format("`{}` is missing", name));
-  if (node->kind != Kind::string) throw Problem(fmt::format("`{}` must be a string", name));
+  if (node->kind != JsonKind::string) throw Problem(fmt::format("`{}` must be a string", name));
   return node->text;
 }
 
 int64_t Form::number(std::string_view name, int64_t fallback, int64_t least, int64_t most) const {
   const JsonNode* const node = find(name);
   if (node == nullptr) return fallback;
-  const auto number = node->kind == Kind::number ? whole_number(node->text) : std::nullopt;
+  const auto number = node->kind == JsonKind::number ? whole_number(node->text) : std::nullopt;
   if (number && least <= *number && *number <= most) return static_cast<int64_t>(*number);
   throw Problem(fmt::format("`{}` must be a whole number from {} to {}", name, least, most));
 }

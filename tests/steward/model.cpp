@@ -235,12 +235,15 @@ void Host::fire(Moves moves) const {
 
 void Host::pass_time(Moves moves) const {
   for (int which = 0; Item Data::* const item : {&Data::command, &Data::deadline}) {
-    Host& next = moves.take(which++);
+    ++which;
+    if (!(cache.*item).waits && !(open.*item).waits) continue;
+    Host& next = moves.take(which);
     for (Data* data : {&next.disk, &next.cache, &next.open}) (data->*item).waits = false;
   }
 }
 
 void Host::fall_quiet(Moves moves) const {
+  if (batch.phase != Batch::Phase::open) return;
   Seams seams(moves.take());
   seams.host.batch.on_quiet(seams);
 }
