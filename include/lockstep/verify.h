@@ -22,7 +22,7 @@ enum lockstep_verdict {
 };
 
 /* Only the library makes these, so fields may be added at the end. No string is null. */
-typedef struct lockstep_result {
+typedef struct lockstep_report {
   uint64_t verdict;
   uint64_t states;
   uint64_t transitions;
@@ -31,19 +31,19 @@ typedef struct lockstep_result {
   const char* violated;  /* The failed property's name, or "". */
   const char* text;      /* The report that `lockstep verify` prints. */
   const char* json;      /* What it prints with `--json`. */
-} lockstep_result;
+} lockstep_report;
 
 /* Searches every world of the model. `options` is null, or "key=value" strings that end with a null
  * pointer. The keys are nodes, network, drops, dups, crashes, crash_keeps, retries, fairness,
  * property (which may repeat), settings.NAME, workers, memory, time and max_states. The result is
  * never null. */
-const lockstep_result* lockstep_verify(const lockstep_model* model, const char* const* options);
+const lockstep_report* lockstep_verify(const lockstep_model* model, const char* const* options);
 
 /* Runs a saved trace through the model. LOCKSTEP_VIOLATION means that it fails again, LOCKSTEP_PASS
  * that the bug is gone, and LOCKSTEP_INCOMPLETE that the trace no longer applies or met a limit. */
-const lockstep_result* lockstep_replay(const lockstep_model* model, const char* trace_file);
+const lockstep_report* lockstep_replay(const lockstep_model* model, const char* trace_file);
 
-void lockstep_free_result(const lockstep_result* result);
+void lockstep_free_result(const lockstep_report* result);
 
 #ifdef __cplusplus
 }
@@ -54,7 +54,7 @@ void lockstep_free_result(const lockstep_result* result);
 
 namespace lockstep {
 
-using Result = std::shared_ptr<const lockstep_result>;
+using Result = std::shared_ptr<const lockstep_report>;
 
 /* `const auto result = lockstep::verify(lockstep_model_paxos, {"nodes=3", "settings.rounds=2"});`
  */

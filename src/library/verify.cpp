@@ -12,14 +12,14 @@
 namespace lockstep {
 namespace {
 
-struct OwnedResult : lockstep_result {
+struct OwnedResult : lockstep_report {
   std::string violated_text;
   std::string report;
   std::string report_as_json;
 };
 
 template <class Run>
-const lockstep_result* result_of(const lockstep_model* model, const Run& run) {
+const lockstep_report* result_of(const lockstep_model* model, const Run& run) {
   Outcome outcome;
   try {
     if (model == nullptr) throw Error("the model is null");
@@ -55,7 +55,7 @@ Request request_of(const char* const* options) {
 }  // namespace
 }  // namespace lockstep
 
-const lockstep_result* lockstep_verify(const lockstep_model* model, const char* const* options) {
+const lockstep_report* lockstep_verify(const lockstep_model* model, const char* const* options) {
   return lockstep::result_of(model, [&] {
     lockstep::Outcome outcome = lockstep::check_model(*model, lockstep::request_of(options));
     outcome.notes.emplace_back(
@@ -64,13 +64,13 @@ const lockstep_result* lockstep_verify(const lockstep_model* model, const char* 
   });
 }
 
-const lockstep_result* lockstep_replay(const lockstep_model* model, const char* trace_file) {
+const lockstep_report* lockstep_replay(const lockstep_model* model, const char* trace_file) {
   return lockstep::result_of(model, [&] {
     return lockstep::replay_trace(*model,
                                   lockstep::read_trace(trace_file != nullptr ? trace_file : ""));
   });
 }
 
-void lockstep_free_result(const lockstep_result* result) {
+void lockstep_free_result(const lockstep_report* result) {
   delete static_cast<const lockstep::OwnedResult*>(result);
 }
