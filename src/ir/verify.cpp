@@ -56,8 +56,9 @@ void check_type(const Types& types, TypeId id) {
   if (type.kind == Shape::optional || type.kind >= Shape::array) parts.push_back(type.element);
   if (type.kind == Shape::map) parts.push_back(type.key);
   for (const TypeId part : parts) RULE(part < id);
-  for (const Field& field : type.fields)
+  for (const Field& field : type.fields) {
     RULE(!field.omissible || types[field.type].kind == Shape::optional);
+  }
   RULE(type.kind != Shape::optional || types[type.element].kind != Shape::optional);
   RULE((type.kind == Shape::sum) == !type.cases.empty());
   RULE(type.least <= type.most);
@@ -109,8 +110,9 @@ class Validator {
   void start(const std::vector<LocalId>& parameters, bool is_entry) {
     if (is_entry) assigned_.assign(function_.locals.size(), false);
     forget(0);
-    for (uint32_t index = 0; is_entry && index < assigned_.size(); ++index)
+    for (uint32_t index = 0; is_entry && index < assigned_.size(); ++index) {
       assigned_[index] = at(function_.locals, index).lasting;
+    }
     for (uint32_t index = 0; is_entry && index < function_.parameter_count; ++index) mark(index);
     for (const LocalId parameter : parameters) mark(static_cast<uint32_t>(parameter));
   }
@@ -145,8 +147,9 @@ class Validator {
         });
         block(formula.steps);
         at(program_.checks, formula.check);
-        if (falls_through(formula.steps))
+        if (falls_through(formula.steps)) {
           RULE(is(expression(formula.value), list == &ranking ? Shape::integer : Shape::boolean));
+        }
         forget(before);
       }
     }
@@ -214,8 +217,9 @@ class Validator {
     TypeIds parts = types_of(made.fields);
     RULE((node.kind == Form::make_case) == (made.kind == Shape::sum) &&
          made.kind >= Shape::optional && made.kind != Shape::map);
-    if (made.kind == Shape::sum)
+    if (made.kind == Shape::sum) {
       std::ranges::copy(types_of(at(made.cases, node.index).fields), std::back_inserter(parts));
+    }
     if (made.kind == Shape::record || made.kind == Shape::sum) return parts;
     return TypeIds(made.kind == Shape::optional ? 1
                    : made.kind == Shape::array  ? made.length
@@ -280,8 +284,9 @@ class Validator {
     const size_t before = trail_.size();
     block(statement.body);
     const std::vector<uint32_t> first = forget(before);
-    if (statement.kind == Act::attempt)
+    if (statement.kind == Act::attempt) {
       RULE(types_of(type(target(statement)).fields) == TypeIds(2, TypeId::text));
+    }
     block(statement.otherwise);
     if (!falls_through(statement.body)) return;
     const bool is_alone = !falls_through(statement.otherwise);
@@ -307,49 +312,55 @@ class Validator {
     RULE(given == types_of(type(callee.parameters).fields));
     RULE(callee.kind <= Function::Kind::handler && (callee.kind <= function_.kind) &&
          (callee.ships || !function_.ships));
-    for (uint32_t index = 0; index < given.size(); ++index)
+    for (uint32_t index = 0; index < given.size(); ++index) {
       RULE(!at(callee.locals, index).by_reference || is_place(statement.operands[index]));
+    }
     RULE(!statement.target || target(statement) == callee.result);
   }
 
   void statement(const Statement& statement, const TypeIds& given) {
     const auto is_number = [&](TypeId each) { return is(each, Shape::integer); };
     switch (statement.kind) {
-      case Act::assign: return RULE(given == TypeIds{target(statement)});
+      case Act::assign: RULE(given == TypeIds{target(statement)}); return;
       case Act::compute:
         RULE(is_catchable(at(program_.checks, statement.check).kind));
-        return RULE(given.size() == 2 && std::ranges::all_of(given, is_number) &&
-                    is_number(target(statement)));
+        RULE(given.size() == 2 && std::ranges::all_of(given, is_number) &&
+             is_number(target(statement)));
+        return;
       case Act::check:
         at(program_.checks, statement.check);
-        return RULE(at(given, 0) == TypeId::boolean && given.size() <= 3 &&
-                    std::ranges::count(given, TypeId::text) + 1 == std::ssize(given));
+        RULE(at(given, 0) == TypeId::boolean && given.size() <= 3 &&
+             std::ranges::count(given, TypeId::text) + 1 == std::ssize(given));
+        return;
       case Act::branch: RULE(given == TypeIds{TypeId::boolean}); [[fallthrough]];
-      case Act::attempt: return either(statement);
+      case Act::attempt: either(statement); return;
       case Act::count: RULE(given == TypeIds(2, TypeId::integer)); [[fallthrough]];
-      case Act::loop: return loop(statement);
+      case Act::loop: loop(statement); return;
       case Act::leave:
-      case Act::repeat: return RULE(loops_ > 0);
-      case Act::finish: return RULE(given == TypeIds{function_.result});
-      case Act::call: return call(statement, given);
+      case Act::repeat: RULE(loops_ > 0); return;
+      case Act::finish: RULE(given == TypeIds{function_.result}); return;
+      case Act::call: call(statement, given); return;
       case Act::jump:
-        return RULE(
-            std::ranges::equal(given, at(function_.states, statement.index).parameters, {}, {},
-                               [&](LocalId local) { return at(function_.locals, local).type; }));
+        RULE(std::ranges::equal(given, at(function_.states, statement.index).parameters, {}, {},
+                                [&](LocalId local) { return at(function_.locals, local).type; }));
+        return;
       case Act::ask: {
         const Outside& outside = at(program_.outsides, statement.index);
         RULE(function_.kind != Function::Kind::function &&
              function_.kind != Function::Kind::predicate);
-        return RULE(given == types_of(type(outside.parameters).fields) &&
-                    target(statement) == outside.answer);
+        RULE(given == types_of(type(outside.parameters).fields) &&
+             target(statement) == outside.answer);
+        return;
       }
       case Act::before:
         RULE(function_.kind == Function::Kind::predicate);
-        return block(statement.body);
+        block(statement.body);
+        return;
       case Act::note:
         at(program_.checks, statement.check);
-        return RULE(given == TypeIds{TypeId::text});
-      default: return on_store(statement, given);
+        RULE(given == TypeIds{TypeId::text});
+        return;
+      default: on_store(statement, given); return;
     }
   }
 
@@ -361,31 +372,37 @@ class Validator {
     const auto slot = [&]() -> const Slot& { return at(program_.slots, statement.index); };
     switch (statement.kind) {
       case Act::load:
-        return RULE(given == TypeIds{slot().key} &&
-                    is_optional_of(target(statement), slot().value));
-      case Act::store: return RULE((given == TypeIds{slot().key, slot().value}));
-      case Act::erase: return RULE(given == TypeIds{slot().key});
+        RULE(given == TypeIds{slot().key} && is_optional_of(target(statement), slot().value));
+        return;
+      case Act::store: RULE((given == TypeIds{slot().key, slot().value})); return;
+      case Act::erase: RULE(given == TypeIds{slot().key}); return;
       case Act::size:
-        return RULE(slot().kind != Slot::Kind::value && target(statement) == TypeId::integer);
+        RULE(slot().kind != Slot::Kind::value && target(statement) == TypeId::integer);
+        return;
       case Act::scan: {
         const Type& all = type(target(statement));
-        return RULE(all.kind == Shape::map && all.key == slot().key && all.element == slot().value);
+        RULE(all.kind == Shape::map && all.key == slot().key && all.element == slot().value);
+        return;
       }
       case Act::move:
         at(program_.lifecycles, statement.index);
         RULE(at(program_.checks, statement.check).kind == Check::Kind::transition);
-        return RULE(given == TypeIds(2, TypeId::text) || given == TypeIds(3, TypeId::text));
+        RULE(given == TypeIds(2, TypeId::text) || given == TypeIds(3, TypeId::text));
+        return;
       case Act::dispatch:
-        return RULE(given ==
-                    types_of(type(at(program_.commands, statement.index).parameters).fields));
-      case Act::compensate: slot(); return RULE(given == TypeIds{TypeId::text});
+        RULE(given == types_of(type(at(program_.commands, statement.index).parameters).fields));
+        return;
+      case Act::compensate:
+        slot();
+        RULE(given == TypeIds{TypeId::text});
+        return;
       case Act::schedule:
         RULE(at(given, given.size() - 1) == TypeId::integer);
         given.pop_back();
         [[fallthrough]];
       default:
-        return RULE(given ==
-                    types_of(type(at(program_.functions, statement.index).parameters).fields));
+        RULE(given == types_of(type(at(program_.functions, statement.index).parameters).fields));
+        return;
     }
   }
 
@@ -407,8 +424,9 @@ void check_tables(const Program& program) {
   for (const Lifecycle& lifecycle : program.lifecycles) {
     RULE(at(program.slots, lifecycle.slot).kind == Slot::Kind::lifecycle &&
          lifecycle.initial < lifecycle.states.size());
-    for (const Edge& edge : lifecycle.edges)
+    for (const Edge& edge : lifecycle.edges) {
       RULE(std::max(edge.from, edge.to) < lifecycle.states.size());
+    }
   }
   for (const Command& command : program.commands) {
     if (command.model) RULE(at(program.functions, *command.model).result == command.outcome);

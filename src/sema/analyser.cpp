@@ -25,8 +25,9 @@ Speller& Speller::consider(std::string_view known) {
   if (few_.size() <= most_listed) few_.emplace(known);
   const size_t allowed = wrong_.size() <= 3 ? 1 : std::max<size_t>(2, wrong_.size() / 3);
   budget_ -= 10;
-  if (known.size() > wrong_.size() + allowed || wrong_.size() > known.size() + allowed)
+  if (known.size() > wrong_.size() + allowed || wrong_.size() > known.size() + allowed) {
     return *this;
+  }
   budget_ -= static_cast<int64_t>(known.size() * wrong_.size());
   if (budget_ < 0) return *this;
   const size_t distance = edit_distance(wrong_, known);

@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <unordered_set>
-
 #include "sema/declarations.h"
 #include "sema/sema.h"
 
@@ -75,7 +73,9 @@ struct Analyser {
   void declare_drop(Routine& routine, TypeId owner);
   Routine& add_routine(Routine routine);
   void add_checker(Cell* cell, Span span, std::function<void(Body&)> define);
-  std::vector<Parameter> parameters_of(const Node& list, TypeId self, bool may_be_open);
+  std::vector<Parameter> parameters_of(const Node& list, TypeId self, bool may_be_open,
+                                       const Node& body = {});
+  std::optional<TypeId> matched_sum(const Node& parameter, const Node& body);
   TypeId record_of(const std::vector<Parameter>& parameters);
   Value constant(Definition& definition);
   Value evaluate(const Node& node, TypeId type);

@@ -69,7 +69,7 @@ Value Body::constant(const Node& node, TypeId type) {
   in_constant = true;
   context = pure_context("a constant");
   context.wide = false;
-  const Value value = type == never ? lower(node) : lower_as(node, type);
+  Value value = type == never ? lower(node) : lower_as(node, type);
   const bool is_scalar = is(value, Shape::integer) || is(value, Shape::text);
   if (is_never(value) || (is_scalar && value->form == Form::zero)) return nothing();
   if (block->empty() && is_literal_data(value) &&
@@ -179,8 +179,9 @@ Value Body::name(const Node& node, const Want& want) {
     return jump(*state, {node, node.text});
   }
   if (Slot* slot = find_slot(node)) return whole(*slot, node.span);
-  if (Definition* defined = find_in(analyser.constants, node.text))
+  if (Definition* defined = find_in(analyser.constants, node.text)) {
     return analyser.constant(*defined);
+  }
   if (const auto found = find_case(node, want.type)) {
     return make_case(found->first, found->second, {}, node.span);
   }

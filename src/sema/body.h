@@ -23,7 +23,7 @@ struct Variable {
   Value old;                     // What it stands for inside `old`, if that differs.
   const Node* origin = nullptr;  // Its declaration, if assignments may widen its type.
   bool writable = false;
-  bool is_view = false;  // It shows an owned value that something else owns.
+  bool is_view = false;  // It shows a value that belongs to something else.
   size_t index = 0;
   Variable* shadowed = nullptr;
 };
@@ -146,6 +146,7 @@ class Body : public Builder {
   Value binary(const Node& node, const Want& want);
   Value operate(std::string_view symbol, const Value& a, const Value& b, Span left, Span right);
   Value arithmetic(std::string_view symbol, const Value& a, const Value& b, Span span);
+  Value plus(const Value& number, int amount, Span span);  // In `Int`, even in a contract.
   Values sides(const Node& node);
   Value compare(std::string_view symbol, const Value& a, const Value& b, Span left, Span right);
   Value membership(const Node& node);
@@ -264,11 +265,14 @@ class Body : public Builder {
   void invariant_predicate(const Invariant& invariant, Slot& slot);
   void check_monotonic(const Monotonic& rule, Slot& slot);
 
-  // transitions.cpp
+  // statuses.cpp
   Value status(Region& region, const Value& id);
   Value is_among(Region& region, const std::vector<uint32_t>& leaves, const Value& state);
   void check_state_name(const Value& status, const Value& name, Span span);
   Value call_lifecycle(Call& call);
+
+  // transitions.cpp
+  Value transition(Cell& cell, const Call& call);
   void check_unused_guards();
 
   // tests.cpp

@@ -40,8 +40,10 @@ void chain(Body& body, std::vector<Arm>& arms) {
   size_t depth = 0;
   for (Arm& arm : arms) {
     body.splice(std::move(arm.test));
-    if (&arm == &arms.back() || !ir::falls_through(*body.block))
-      return body.splice(std::move(arm.body));
+    if (&arm == &arms.back() || !ir::falls_through(*body.block)) {
+      body.splice(std::move(arm.body));
+      return;
+    }
     const bool goes_on = nests(arm);
     if (is_long) {
       const Setting into(body.block, &arm.body);
@@ -95,8 +97,9 @@ Value Body::merge(std::vector<Arm>& arms, const Want& want) {
   if (arms.size() == 1 || (is_pure(arms) && arms.size() <= longest_chain)) {
     splice(std::move(arms[0].test));
     splice(std::move(arms[0].body));
-    for (size_t at = arms.size() - 1; at-- > 0;)
+    for (size_t at = arms.size() - 1; at-- > 0;) {
       result = select(arms[at].condition, arms[at].value, result);
+    }
   } else if (type == TypeId::unit || type == never) {
     chain(*this, arms);
     result = term(Form::zero, type);

@@ -88,8 +88,9 @@ ir::Expression Builder::translate(const Value& value, bool copies) {
   }
   ir::Expression written{value->form, value->type, value->index, value->number, value->text};
   written.operands.reserve(value->operands.size());
-  for (const Value& operand : value->operands)
+  for (const Value& operand : value->operands) {
     written.operands.push_back(translate(operand, copies));
+  }
   return written;
 }
 
@@ -103,7 +104,7 @@ ir::Statement& Builder::emit(Act act, const Values& operands, const Value& targe
   return block->emplace_back(std::move(statement));
 }
 
-void Builder::splice(Block steps) {
+void Builder::splice(Block steps) const {
   if (block->empty()) {
     *block = std::move(steps);
   } else if (!steps.empty() && ir::falls_through(*block)) {
@@ -132,7 +133,10 @@ void Builder::check(const Value& holds, Failure kind, Span span, std::string nam
 
 void Builder::when(const Value& condition, const Action& write) {
   Block body = capture(write);
-  if (is_true(condition)) return splice(std::move(body));
+  if (is_true(condition)) {
+    splice(std::move(body));
+    return;
+  }
   if (!is_false(condition) && !body.empty()) emit(Act::branch, {condition}).body = std::move(body);
 }
 

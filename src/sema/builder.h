@@ -57,7 +57,7 @@ class Builder : public Terms {
     return statement;
   }
   void assign(const Value& place, const Value& value) { emit(Act::assign, {value}, place); }
-  void splice(Block steps);
+  void splice(Block steps) const;
   Block capture(const Action& write);
 
   ir::CheckId add_check(Failure kind, Span span, std::string name, std::string words);

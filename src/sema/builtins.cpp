@@ -27,31 +27,39 @@ Value with_lambda(Body& body, Call& call) {
     });
     body.return_to(entry);
     body.flow = entry;
-    if (name == "map") return body.append(start(body.types.list(value->type)), value);
+    if (name == "map") {
+      body.append(start(body.types.list(value->type)), value);
+      return;
+    }
     body.when(name == "all" ? negation(value) : value, [&] {
-      if (name == "filter") return body.append(start(body.types.list(item->type)), item);
+      if (name == "filter") {
+        body.append(start(body.types.list(item->type)), item);
+        return;
+      }
       const Value found = name == "find"    ? body.some(item)
                           : name == "count" ? integer(0)
                                             : boolean(name == "any");
       start(found->type);
       if (name != "count") {
         body.assign(result, found);
-        return void(body.emit(Act::leave));
+        body.emit(Act::leave);
+        return;
       }
-      const Setting narrow(body.context.wide, false);
-      body.assign(result, body.arithmetic("+", result, integer(1), call.node.span));
+      body.assign(result, body.plus(result, 1, call.node.span));
     });
   };
   Block loop = body.capture([&] { body.iterate(call.arguments[0], call.receiver, turn); });
-  if (!is_never(result))
+  if (!is_never(result)) {
     body.assign(result, name == "all" ? boolean(true) : body.zero(result->type));
+  }
   body.splice(std::move(loop));
   return result;
 }
 
 Value map(Body& body, Call& call) {
-  if (call.arguments.size() == 2 && (call.arguments[1].is(Kind::lambda) || call.receiver))
+  if (call.arguments.size() == 2 && (call.arguments[1].is(Kind::lambda) || call.receiver)) {
     return with_lambda(body, call);
+  }
   return body.pairs(call);
 }
 
@@ -163,24 +171,28 @@ Value Body::call_builtin(Call& call) {
 void Body::unknown_function(const Call& call) {
   const Node& name = call.node[0];
   if (const char* fix = substitute_for(call.name)) {
-    return error("unsupported_call", name.span, fmt::format("`{}` is not supported", call.name),
-                 fix);
+    error("unsupported_call", name.span, fmt::format("`{}` is not supported", call.name), fix);
+    return;
   }
   if (call.name == "set" || call.name == "delete" || call.name == "compensate") {
-    return error("not_assignable", call.node.span,
-                 fmt::format("`{}` changes a {}, and this is none", call.name,
-                             call.name == "compensate" ? "slot" : "variable or a slot"),
-                 "write it as a method of one, or use `with` and `without`");
+    error("not_assignable", call.node.span,
+          fmt::format("`{}` changes a {}, and this is none", call.name,
+                      call.name == "compensate" ? "slot" : "variable or a slot"),
+          "write it as a method of one, or use `with` and `without`");
+    return;
   }
   if (analyser.commands.contains(call.name)) {
-    return error("misplaced_call", name.span,
-                 fmt::format("`{}` is a command, so it cannot be called", call.name),
-                 fmt::format("write `dispatch {}(...)`", call.name));
+    error("misplaced_call", name.span,
+          fmt::format("`{}` is a command, so it cannot be called", call.name),
+          fmt::format("write `dispatch {}(...)`", call.name));
+    return;
   }
   if (name.is(Kind::path)) {
     const std::optional<TypeId> type = analyser.find_type(name[0]);
-    if (type && (*type == never || types.is(*type, Shape::sum)))
-      return void(unknown_case(name, never));
+    if (type && (*type == never || types.is(*type, Shape::sum))) {
+      unknown_case(name, never);
+      return;
+    }
   }
   Speller speller = analyser.spell(call.name);
   speller.among(states.indices)

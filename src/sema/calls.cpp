@@ -29,8 +29,9 @@ bool overlap(const Path& a, const Path& b) {
   for (size_t at = 0; at < std::min(a.steps.size(), b.steps.size()); ++at) {
     const Value first = a.steps[at].index ? a.steps[at].index : text(a.steps[at].node->text);
     const Value second = b.steps[at].index ? b.steps[at].index : text(b.steps[at].node->text);
-    if (is_constant(first) && first->type == second->type && is_false(equal(first, second)))
+    if (is_constant(first) && first->type == second->type && is_false(equal(first, second))) {
       return false;
+    }
   }
   return true;
 }
@@ -53,15 +54,17 @@ class Arguments {
         return loan.path.variable != nullptr &&
                reads_local(values_[at], loan.path.variable->value->index);
       };
-      if (!callee_.parameters[at].by_reference && std::ranges::any_of(loans_, is_lent))
+      if (!callee_.parameters[at].by_reference && std::ranges::any_of(loans_, is_lent)) {
         values_[at] = body_.spill(values_[at]);
+      }
     }
     const Value result = body_.invoke(callee_, values_, call_.node.span);
     for (const Loan& loan : loans_) {
       body_.note_change(values_[loan.index]);
-      if (loan.is_copy)
+      if (loan.is_copy) {
         body_.write(loan.path, values_[loan.index], call_.arguments[loan.index].span,
                     Body::Write::back);
+      }
     }
     return body_.adopt(result, call_.node.span);
   }
@@ -118,13 +121,15 @@ class Arguments {
     Value value =
         loan.index == 0 && call_.receiver && !is_disturbed ? call_.receiver : body_.read(loan.path);
     Variable* variable = loan.path.variable;
-    if (variable != nullptr && is_never(body_.use(*variable, loan.path.root->span)))
+    if (variable != nullptr && is_never(body_.use(*variable, loan.path.root->span))) {
       value = nothing();
+    }
     if (body_.widens(loan.path, term(Form::zero, type))) value = nothing();
     if (value->type != type) value = body_.need(value, span);
-    if (!types_agree(value->type, type))
+    if (!types_agree(value->type, type)) {
       value = body_.mismatch(value, fmt::format("`&mut {}`", body_.types.name(type)), span,
                              "declare the variable with that type");
+    }
     if (is_never(value)) value = term(Form::zero, type);
     loan.is_copy = variable == nullptr || !is_place(value) || !is_rooted(value, variable->value);
     values_[loan.index] = loan.is_copy ? body_.spill(value) : value;
@@ -202,16 +207,19 @@ Value call_method(Body& body, Call& call) {
                                                       (call.name == "push" && call.want.unused));
   const bool is_method = body.analyser.method_names.contains(call.name);
   if (!changes && !is_method &&
-      !(call.node.is(Kind::method) && body.analyser.changing_names.contains(call.name)))
+      !(call.node.is(Kind::method) && body.analyser.changing_names.contains(call.name))) {
     return nullptr;
-  if (changes || call.name == "drop" || body.analyser.changing_names.contains(call.name))
+  }
+  if (changes || call.name == "drop" || body.analyser.changing_names.contains(call.name)) {
     call.path = body.path_of(first);
+  }
   call.receiver = call.path ? body.read(*call.path) : body.lower(first);
   if (is_never(call.receiver)) return body.give_up(call);
   const TypeId type = body.types.present(call.receiver->type);
   if (Routine** method = find_in(body.analyser.methods, std::pair(type, call.name))) {
-    if (call.name != "drop" || !body.analyser.drops.contains(type))
+    if (call.name != "drop" || !body.analyser.drops.contains(type)) {
       return body.call_routine(**method, call);
+    }
     body.has_arguments(call, 1, 1);
     body.take(call.receiver, first.span);
     body.drop(call.receiver, call.node.span);
@@ -227,20 +235,25 @@ Value call_named(Body& body, Call& call) {
   const bool is_method = call.node.is(Kind::method);
   Routine* own = body.find_handler(call, body.routine.role > Role::handler);
   Routine** function = find_in(body.analyser.functions, call.name);
-  if (own != nullptr && takes(*own, call) && !is_method && body.context.may_read_store)
+  if (own != nullptr && takes(*own, call) && !is_method && body.context.may_read_store) {
     return body.call_routine(*own, call);
+  }
   if (function != nullptr && takes(**function, call)) return body.call_routine(**function, call);
   Slot* slot =
       call.arguments.empty() || call.receiver ? nullptr : body.find_slot(call.arguments[0]);
-  if (Value value = slot != nullptr && call.name != "push" ? body.call_slot(*slot, call) : nullptr)
+  if (Value value =
+          slot != nullptr && call.name != "push" ? body.call_slot(*slot, call) : nullptr) {
     return value;
-  if (Value value = call.arguments.empty() || call.receiver ? nullptr : call_method(body, call))
-    return value;
+  }
+  if (Value value = is_method && !call.receiver ? call_method(body, call) : nullptr) return value;
   if (const auto found = is_method ? std::nullopt : body.find_case(call.node[0], call.want.type)) {
     return body.make_case(found->first, found->second, call.arguments, call.node.span);
   }
   if (call.name == "delegate") return delegate(body, call);
   if (Value value = body.call_builtin(call)) return value;
+  if (Value value = is_method || call.arguments.empty() ? nullptr : call_method(body, call)) {
+    return value;
+  }
   if (function != nullptr) return body.call_routine(**function, call);
   if (Routine* other = body.find_handler(call, true)) return body.call_routine(*other, call);
   body.unknown_function(call);
@@ -261,8 +274,9 @@ Value Body::call(const Node& node, const Want& want, const Node* ending) {
           "write the value out");
     return nothing();
   }
-  if (const Unknown** guessed = find_in(analyser.guessed_sites, &node))
+  if (const Unknown** guessed = find_in(analyser.guessed_sites, &node)) {
     return call_guessed(**guessed, node, want);
+  }
   if (node.is(Kind::method)) {
     if (Slot* slot = find_slot(node[1])) {
       if (Value value = call_slot(*slot, call)) return value;
@@ -309,8 +323,9 @@ bool Body::has_arguments(const Call& call, size_t least, size_t most) {
 Value Body::give_up(const Call& call) {
   for (size_t at = call.receiver ? 1 : 0; at < call.arguments.size(); ++at) {
     const Node& node = call.arguments[at];
-    if (!node.is(Kind::lambda) && !node.is(Kind::range))
+    if (!node.is(Kind::lambda) && !node.is(Kind::range)) {
       lower(node.is(Kind::borrow) ? node[0] : node);
+    }
   }
   return nothing();
 }
@@ -327,8 +342,9 @@ Value Body::pass(const Call& call, size_t index, Parameter& parameter) {
 // The handler of this cell, or with `anywhere` the only one of that name. A model yields to others.
 Routine* Body::find_handler(const Call& call, bool anywhere) {
   if (Routine** own =
-          context.cell == nullptr ? nullptr : find_in(context.cell->handlers, call.name))
+          context.cell == nullptr ? nullptr : find_in(context.cell->handlers, call.name)) {
     return *own;
+  }
   const std::vector<Routine*>* named =
       anywhere ? find_in(analyser.handlers_named, call.name) : nullptr;
   if (named == nullptr || named->empty()) return nullptr;
@@ -348,16 +364,18 @@ Routine* Body::find_handler(const Call& call, bool anywhere) {
 Value Body::call_routine(Routine& callee, Call& call) {
   const size_t count = callee.parameters.size();
   if (callee.is_damaged || !may_call(*this, callee, call.node.span) ||
-      !has_arguments(call, count, count))
+      !has_arguments(call, count, count)) {
     return give_up(call);
+  }
   return Arguments(*this, callee, call).run();
 }
 
 Value Body::invoke(Routine& callee, const Values& arguments, Span span) {
   if (callee.is_boundary) return call_boundary(callee, arguments, span);
   routine.calls.push_back({&routine, &callee, span, context.purity});
-  if (callee.result.open && callee.progress == Routine::Progress::fresh)
+  if (callee.result.open && callee.progress == Routine::Progress::fresh) {
     routine.wanted.push_back(&callee);
+  }
   // It may change a slot that an assignment has just read.
   changes += callee.role == Role::handler ? 1 : 0;
   const TypeId type = rely(callee.result);

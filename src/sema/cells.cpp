@@ -44,6 +44,11 @@ void Analyser::declare_cell(Cell& cell) {
   Names<std::vector<const Node*>> clauses;
   Names<const Node*> signals;
   for (const Node& member : members) {
+    if (member.is(Kind::lifecycle)) {
+      is_first(cell.region_names.insert(member.text).second, member[0], "a lifecycle");
+    }
+  }
+  for (const Node& member : members) {
     if (member.is(Kind::lifecycle)) declare_lifecycle(cell, member);
     if (member.is(Kind::signal)) {
       is_first(signals.emplace(member.text, &member).second, member[0], "a signal");
@@ -111,7 +116,10 @@ void Analyser::declare_slot(Cell& cell, const Node& node) {
           fmt::format("the slot attribute `{}` is not supported", attribute.text),
           spell(attribute.text).among(attributes, std::identity()).fix("remove it"));
   }
-  Slot& added = add_slot(cell, node.text, node[0].span, std::move(slot));
+  // Each slot needs a stored name of its own.
+  const std::string stored =
+      fmt::format("{}{}", node.text, cell.region_names.contains(node.text) ? ".memory" : "");
+  Slot& added = add_slot(cell, stored, node[0].span, std::move(slot));
   cell.slots[node.text] = &added;
   slots_named[node.text].push_back(&added);
 }
@@ -151,10 +159,10 @@ void Analyser::attach_invariant(Cell& cell, const Invariant& invariant, Slot& sl
   if (std::ranges::any_of(invariant.slots, clashes) || (is_alone && has_keyed) ||
       (invariant.reads_status && !is_keyed_by_id)) {
     if (slot.key == never) return;
-    return error(
-        "invariant_keys", span,
-        "an invariant reads its slots, and `status`, at one key, but these have no key in common",
-        "state it as a `property`, or `require` it in the handlers");
+    error("invariant_keys", span,
+          "an invariant reads its slots, and `status`, at one key, but these have no key in common",
+          "state it as a `property`, or `require` it in the handlers");
+    return;
   }
   slot.invariants.push_back(&invariant);
   if (invariant.reads_status && (invariant.slots.empty() || invariant.slots[0] == &slot)) {
@@ -164,7 +172,8 @@ void Analyser::attach_invariant(Cell& cell, const Invariant& invariant, Slot& sl
     body.invariant_predicate(invariant, slot);
   };
   if (invariant.reads_size || invariant.reads_status || invariant.slots.size() > 1) {
-    return add_checker(&cell, span, define);
+    add_checker(&cell, span, define);
+    return;
   }
   std::vector<ir::FunctionId>& listed = program.slots[slot.id].invariants;
   const Routine& predicate =
@@ -185,7 +194,7 @@ Routine& Analyser::add_handler(Cell& cell, const Node& node, std::string name, b
       .span = node[0].span,
       .cell = &cell,
       .define = &Body::define_function,
-      .parameters = parameters_of(node[1], TypeId::unit, may_infer),
+      .parameters = parameters_of(node[1], TypeId::unit, may_infer, node[4]),
       .result = open_type(node[2]),
       .is_damaged = std::ranges::count(node[1].children, Kind::error, &Node::kind) != 0,
   });
@@ -258,8 +267,9 @@ bool Analyser::expect_parameters(const Routine& handler, const std::vector<Param
 void Analyser::declare_command(Cell& cell, const Node& node) {
   if (!is_first(!commands.contains(node.text), node[0], "a command")) return;
   if (cell.outside) {
-    return error("misplaced_effect", node[0].span, "an outside cell cannot have commands",
-                 "declare it in the cell that dispatches it");
+    error("misplaced_effect", node[0].span, "an outside cell cannot have commands",
+          "declare it in the cell that dispatches it");
+    return;
   }
   Command& command = commands[node.text];
   command = {.node = &node, .parameters = parameters_of(node[1], TypeId::unit, false)};
@@ -278,11 +288,13 @@ void Analyser::connect_command(Cell& cell, const Command& command) {
   ir::Command& declared = program.commands[command.id];
   const std::string whose = fmt::format("the command `{}`", declared.name);
   for (Routine* model : handlers_named[command.node->text]) {
-    if (!model->cell->outside || !is_first(!declared.model, (*model->node)[0], "a model of"))
+    if (!model->cell->outside || !is_first(!declared.model, (*model->node)[0], "a model of")) {
       continue;
+    }
     declared.model = model->id;
-    if (expect_parameters(*model, command.parameters, model->span, whose))
+    if (expect_parameters(*model, command.parameters, model->span, whose)) {
       adopt_types(*model, command.parameters);
+    }
     const TypeId stated = model->face.value_or(model->result.type);
     if (!types.has_holes(stated) && !types.has_holes(declared.outcome) &&
         stated != declared.outcome) {
@@ -297,9 +309,10 @@ void Analyser::connect_command(Cell& cell, const Command& command) {
   if (!name.is(Kind::name)) return;
   Routine** then = find_in(cell.handlers, name.text);
   if (then == nullptr) {
-    return error("unknown_handler", name.span,
-                 fmt::format("`{}` has no handler `{}`", cell.node->text, name.text),
-                 spell(name.text).among(cell.handlers).fix("add one, which gets the outcome"));
+    error("unknown_handler", name.span,
+          fmt::format("`{}` has no handler `{}`", cell.node->text, name.text),
+          spell(name.text).among(cell.handlers).fix("add one, which gets the outcome"));
+    return;
   }
   (*then)->is_for_host = true;
   declared.then = (*then)->id;
@@ -307,8 +320,9 @@ void Analyser::connect_command(Cell& cell, const Command& command) {
   if (declared.outcome != TypeId::unit || (*then)->parameters.size() == expected.size() + 1) {
     expected.push_back({&outcome, {declared.outcome}});
   }
-  if (expect_parameters(**then, expected, (*then)->span, whose + " and its outcome"))
+  if (expect_parameters(**then, expected, (*then)->span, whose + " and its outcome")) {
     adopt_types(**then, expected);
+  }
 }
 
 Stage* Analyser::find_stage(Cell& cell, std::string_view name, Span span, bool only_warn) {

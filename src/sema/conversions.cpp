@@ -209,8 +209,9 @@ Value Body::expect(const Value& value, Shape shape, Span span) {
   if (shape == Shape::map) present = as_map(present);
   if (is(present, shape)) return present;
   const ir::Type& type = types[present->type];
-  if (shape == Shape::list && is(present, Shape::array))
+  if (shape == Shape::list && is(present, Shape::array)) {
     return coerce(present, types.list(type.element), span);
+  }
   for (size_t at = 0; type.bare && at < type.cases.size(); ++at) {
     const TypeId member = type.cases[at].fields[0].type;
     if (types.is(member, shape)) return coerce(present, member, span);

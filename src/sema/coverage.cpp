@@ -60,7 +60,10 @@ void Coverage::explore(std::span<const Candidate> candidates) {
     const auto [arm, row] = candidates[0];
     const auto open =
         std::ranges::find_if(*row, [&](const Test& test) { return !parts_[test.part].chosen; });
-    if (open != row->end()) return split(candidates, open->part);
+    if (open != row->end()) {
+      split(candidates, open->part);
+      return;
+    }
     arm->reached = true;
     if (!arm->guarded) return;
   }

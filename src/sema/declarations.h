@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_set>
 
 #include "ir/program.h"
 #include "sema/terms.h"
@@ -186,12 +187,14 @@ struct Cell {
   // What a move checks: each invariant that reads `status`, with the slot that it is about.
   std::vector<std::pair<const Invariant*, Slot*>> on_move;
   Slot* next_id = nullptr;
+  std::unordered_set<std::string_view> region_names;
 };
 
 // A constant, a type or a domain, which may be named before its place in the file.
 struct Definition {
   const Node* node = nullptr;
   bool in_progress = false;
+  bool is_used = false;
   Value value;
   std::optional<TypeId> type;
 };

@@ -23,8 +23,10 @@ Value think(Body& body, Call& call) {
   const Value prompt = is_instructed ? concatenation({given[1], text("\n\n"), to_text(given[0])})
                                      : to_text(given[0]);
   TypeId type = types.present(call.want.type);
-  if (type == TypeId::unit || types.has_holes(type) || types[type].bare || types.holds_owned(type))
+  if (type == TypeId::unit || types.has_holes(type) || types[type].bare ||
+      types.holds_owned(type)) {
     type = TypeId::text;
+  }
   const Value answer = body.ask({Source::think, "think", call.node.span, {}, types.optional(type)},
                                 body.record({"prompt"}, {prompt}));
   body.check(is_present(answer), Failure::refusal, call.node.span, "think_failed",
@@ -83,6 +85,7 @@ void check_contracts(Body& body, const Routine& callee, const Values& arguments,
   const bool is_after = !after.empty();
   Context inner = body.pure_context("a contract");
   inner.cell = nullptr;
+  inner.may_read_store = false;
   inner.old = is_after ? Context::Old::entry : Context::Old::none;
   body.isolated(inner, [&] {
     for (size_t at = 0; at < arguments.size(); ++at) {
@@ -109,11 +112,12 @@ bool Body::may_read(const Cell* cell, Span span, std::string_view what) {
   if (routine.role < Role::handler || !context.may_read_store) {
     error("misplaced_effect", span, fmt::format("{} cannot use {}", place_of(*this), what),
           context.may_read_store ? "pass the value in from a handler"
-                                 : "name a slot of this cell, or state a `property`");
+                                 : "use only the values that it is about, or state a `property`");
     return false;
   }
-  if (cell == nullptr || !cell->outside || routine.role != Role::handler || routine.cell->outside)
+  if (cell == nullptr || !cell->outside || routine.role != Role::handler || routine.cell->outside) {
     return true;
+  }
   error("outside_does_not_ship", span,
         fmt::format("`{}` is an outside cell, which does not ship", cell->node->text),
         "dispatch a command, and let its outcome report what happened");
@@ -184,15 +188,17 @@ Value Body::call_boundary(Routine& callee, const Values& arguments, Span span) {
   for (size_t at = 0; at < arguments.size(); ++at) {
     const Parameter& parameter = callee.parameters[at];
     before.push_back(shared(arguments[at]));
-    if (parameter.by_reference)
+    if (parameter.by_reference) {
       answered.push_back({std::string(parameter.node->text), parameter.type.type});
+    }
   }
   const bool has_result = callee.result.type != TypeId::unit;
   if (has_result) answered.push_back({"result", callee.result.type});
   ir::Outside outside{Source::boundary, callee.name, span, {}, types.record(std::move(answered))};
   for (const Node& contract : (*callee.node)[3].children) {
-    if (contract.is(Kind::postcondition))
+    if (contract.is(Kind::postcondition)) {
       outside.assumed.emplace_back(analyser.sources.text_of(contract[0].span));
+    }
   }
   check_contracts(*this, callee, before, {}, span);
   const Value answer =
@@ -241,8 +247,9 @@ Value Body::call_guessed(const Unknown& unknown, const Node& node, const Want& w
           ? fmt::format("boundary machine {}::{}(&mut self{})", owner, node.text, shown)
           : fmt::format("boundary fn {}({})", node.text, shown.substr(shown.empty() ? 0 : 2));
   if (has_result) declaration += " -> " + types.name(type);
-  if (analyser.guessed_types.contains(type))
+  if (analyser.guessed_types.contains(type)) {
     declaration = analyser.declaration_of(type) + "\n" + declaration;
+  }
   analyser.guessed_answers[&unknown] = {
       unknown.span,
       fmt::format("`{}` is taken to be an outside call that {}changes no field", unknown.name,
@@ -262,12 +269,14 @@ void Body::command(const Node& node) {
   const Node& name = node[0];
   Call call{.node = node, .name = name.text, .arguments = node[1].children};
   const bool dispatches = node.is(Kind::dispatch);
-  if (name.is(Kind::error) || !may_write(routine.cell, node.span, "dispatch, schedule or cancel"))
-    return void(give_up(call));
+  if (name.is(Kind::error) || !may_write(routine.cell, node.span, "dispatch, schedule or cancel")) {
+    give_up(call);
+    return;
+  }
   if (routine.cell == nullptr || routine.cell->outside) {
-    return error("misplaced_effect", node.span,
-                 "only a cell that ships can dispatch, schedule or cancel",
-                 "call a handler of such a cell");
+    error("misplaced_effect", node.span, "only a cell that ships can dispatch, schedule or cancel",
+          "call a handler of such a cell");
+    return;
   }
   Command* declared = dispatches ? find_in(analyser.commands, name.text) : nullptr;
   Routine* handler = dispatches ? nullptr : find_handler(call, false);
@@ -281,15 +290,23 @@ void Body::command(const Node& node) {
           fmt::format("`{}` has no handler `{}`", routine.cell->node->text, name.text),
           analyser.spell(name.text).among(routine.cell->handlers).fix("add one with `on`"));
   }
-  if ((declared == nullptr && handler == nullptr) || (handler != nullptr && handler->is_damaged))
-    return void(give_up(call));
+  if ((declared == nullptr && handler == nullptr) || (handler != nullptr && handler->is_damaged)) {
+    give_up(call);
+    return;
+  }
   std::vector<Parameter>& parameters = dispatches ? declared->parameters : handler->parameters;
-  if (!has_arguments(call, parameters.size(), parameters.size())) return void(give_up(call));
+  if (!has_arguments(call, parameters.size(), parameters.size())) {
+    give_up(call);
+    return;
+  }
   Values operands = in_order(parameters.size() + (node.is(Kind::schedule) ? 1 : 0), [&](size_t at) {
     return at < parameters.size() ? pass(call, at, parameters[at])
                                   : lower_as(node[2], TypeId::integer);
   });
-  if (dispatches) return void(emit(Act::dispatch, declared->id, operands));
+  if (dispatches) {
+    emit(Act::dispatch, declared->id, operands);
+    return;
+  }
   handler->is_for_host |= node.is(Kind::schedule);
   emit(node.is(Kind::schedule) ? Act::schedule : Act::cancel, *handler->id, operands);
 }

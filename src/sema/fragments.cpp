@@ -80,8 +80,9 @@ class Survey {
       unknown->type = analyser_.find_type(other[0]).value_or(unknown->type);
       unknown->qualifier = other[0].text;
       analyser_.spend(unknown->cases.size() / 64);
-      if (std::ranges::count(unknown->cases, other[1].text) == 0)
+      if (std::ranges::count(unknown->cases, other[1].text) == 0) {
         unknown->cases.push_back(other[1].text);
+      }
     } else if (other.is(Kind::integer) || other.is(Kind::range)) {
       unknown->type = TypeId::integer;
     } else if (other.is(Kind::boolean) || other.is(Kind::string)) {
@@ -122,18 +123,20 @@ class Survey {
   void observe(const Node& node) {
     switch (node.kind) {
       case Kind::jump:
-      case Kind::match: return observe_arms(node);
-      case Kind::binary: return observe_run(node);
+      case Kind::match: observe_arms(node); return;
+      case Kind::binary: observe_run(node); return;
       case Kind::call:
-      case Kind::method: return void(call(node));
-      case Kind::assign: return void(meet(subject(node[0]), node[1]));
-      case Kind::arm: return test(node[1]);
-      case Kind::let: return void(answers_[node[0].text] = call(node[2]));
-      case Kind::unary: return node.text == "!" ? test(node[0]) : void();
+      case Kind::method: call(node); return;
+      case Kind::assign: meet(subject(node[0]), node[1]); return;
+      case Kind::arm: test(node[1]); return;
+      case Kind::let: answers_[node[0].text] = call(node[2]); return;
+      case Kind::unary:
+        if (node.text == "!") test(node[0]);
+        return;
       case Kind::precondition:
       case Kind::postcondition:
       case Kind::assertion:
-      case Kind::while_loop: return test(node[0]);
+      case Kind::while_loop: test(node[0]); return;
       case Kind::branch:
         for (size_t at = 0; at + 1 < node.size(); at += 2) test(node[at]);
         return;
@@ -143,7 +146,8 @@ class Survey {
           self_->fields.emplace(node[1][1].text,
                                 Unknown{.span = node.span, .type = TypeId::boolean});
         }
-        return void(meet(subject(node[0]), node[1]));
+        meet(subject(node[0]), node[1]);
+        return;
       default: return;
     }
   }

@@ -25,9 +25,10 @@ void postconditions(Body& body, const Node& contracts) {
     body.function.result_local = ir::LocalId{result->index};
     body.bind({"result", result});
     for (const Node& contract : contracts.children) {
-      if (contract.is(Kind::postcondition))
+      if (contract.is(Kind::postcondition)) {
         body.function.postconditions.push_back(
             body.formula(contract, fmt::format("`{}`", body.routine.name)));
+      }
     }
     return unit();
   });
@@ -54,8 +55,9 @@ std::map<ir::LifecycleId, Broadcast> sort_clauses(Body& body,
                          ? body.analyser.find_stage(*clause->cell, name.text, name.span)
                          : nullptr;
       if (stage == nullptr ||
-          !body.analyser.is_first(taken.insert(stage).second, name, "a clause for"))
+          !body.analyser.is_first(taken.insert(stage).second, name, "a clause for")) {
         continue;
+      }
       if (region == nullptr) region = stage->region;
       if (region != stage->region) {
         body.error("clause_form", name.span, "the states of one clause must be in one region",
@@ -83,11 +85,15 @@ void fall_back(Body& body, const std::vector<Routine*>& clauses, const Values& a
       clauses, [](const Routine* each) { return (*each->node)[5].size() == 0; });
   if (plain != clauses.end()) {
     body.function.only_in.clear();
-    return body.finish(body.invoke(**plain, arguments, (*plain)->span), (*plain)->span);
+    body.finish(body.invoke(**plain, arguments, (*plain)->span), (*plain)->span);
+    return;
   }
   for (const Routine* clause : clauses) {
     const Node& why = (*clause->node)[6];
-    if (why) return body.statement({.kind = Kind::ignore, .span = why.span, .children = {&why, 1}});
+    if (why) {
+      body.statement({.kind = Kind::ignore, .span = why.span, .children = {&why, 1}});
+      return;
+    }
   }
   body.emit(Act::check, {boolean(false), concatenation(detail)}).check =
       body.add_check(Failure::refusal, body.routine.span, "wrong_state",
@@ -98,11 +104,12 @@ void fall_back(Body& body, const std::vector<Routine*>& clauses, const Values& a
 
 void Body::declare_parameters() {
   Values values;
-  for (Parameter& each : routine.parameters)
+  for (Parameter& each : routine.parameters) {
     values.push_back(parameter(rely(each.type), each.node->text, each.by_reference));
+  }
   for (size_t at = 0; at < values.size(); ++at) {
     const Parameter& each = routine.parameters[at];
-    const bool is_view = each.borrowed && !each.by_reference && types.holds_owned(values[at]->type);
+    const bool is_view = each.borrowed && !each.by_reference;
     bind({.name = each.node->text,
           .value = values[at],
           .old = as_on_entry(values[at]),
@@ -138,8 +145,9 @@ void Body::define_event(const std::vector<Routine*>& clauses) {
   std::map<ir::LifecycleId, Broadcast> regions = sort_clauses(*this, clauses);
   if (regions.empty() || routine.is_damaged) return;
   if (arguments.empty()) {
-    return error("clause_form", routine.span, "an event with `in` needs the instance's id",
-                 "make that its first parameter");
+    error("clause_form", routine.span, "an event with `in` needs the instance's id",
+          "make that its first parameter");
+    return;
   }
   const Value id = shared(as_key(arguments[0], TypeId::text, routine.parameters[0].node->span));
   Values detail = {text(fmt::format("`{}` is not handled while `", routine.name)), id};
@@ -152,8 +160,9 @@ void Body::define_event(const std::vector<Routine*>& clauses) {
     for (Broadcast::Choice& choice : broadcast.choices) {
       tests.push_back(choice.applies = is_among(region, choice.stage->leaves, state));
       analyser.spend(choice.stage->leaves.size());
-      for (const uint32_t leaf : choice.stage->leaves)
+      for (const uint32_t leaf : choice.stage->leaves) {
         function.only_in.emplace(region.leaves[leaf]->name);
+      }
     }
     later.push_back(any_of(tests));
   }
@@ -224,12 +233,14 @@ ir::Formula Body::formula(const Node& contract, std::string_view whose) {
 void Body::contracts(const Node& list, std::string_view whose, std::vector<ir::Formula>& conditions,
                      std::vector<ir::Formula>& ranking) {
   for (const Node& contract : list.children) {
-    if (contract.is(Kind::precondition) || contract.is(Kind::invariant))
+    if (contract.is(Kind::precondition) || contract.is(Kind::invariant)) {
       conditions.push_back(formula(contract, whose));
+    }
     if (!contract.is(Kind::decreases)) continue;
-    if (!ranking.empty())
+    if (!ranking.empty()) {
       error("two_rankings", contract.span, "there is already a `decreases` here",
             "combine the two into one number");
+    }
     ranking.push_back(formula(contract, whose));
   }
 }
@@ -258,8 +269,9 @@ void Body::finish(const Value& value, Span span) {
   take(value, span);
   Inferred& result = routine.result;
   if (routine.face) {
-    if (types.is_nullable(value->type) && *routine.face != TypeId::unit)
+    if (types.is_nullable(value->type) && *routine.face != TypeId::unit) {
       learn(result, types.optional(result.type));
+    }
   } else if (result.open) {
     learn(result, types.join(result.type, value->type));
   }

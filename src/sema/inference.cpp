@@ -92,6 +92,10 @@ void Analyser::lower_routines() {
     }
   };
   converge();
+  for (const auto& [name, domain] : domains) {
+    add_checker(nullptr, domain.node->span,
+                [node = domain.node](Body& body) { body.check_domain(*node); });
+  }
   for (auto& [name, cell] : cells) {
     add_checker(&cell, cell.node->span, &Body::check_unused_guards);
   }
@@ -170,8 +174,9 @@ void Analyser::finish() {
     if (command.model) models.insert(*command.model);
   }
   for (const Routine& routine : routines) {
-    if (routine.id)
+    if (routine.id) {
       program.functions[*routine.id].caller = caller_of(routine, models.contains(*routine.id));
+    }
   }
   for (const Slot& slot : slots) program.slots[slot.id].value = slot.value.type;
   for (auto& [call, guess] : guessed_answers) program.guesses.push_back(std::move(guess));

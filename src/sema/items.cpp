@@ -19,8 +19,8 @@ void Analyser::name_item(const Node& item) {
     is_first(names.emplace(item[0].text, Definition{&item}).second, item[0], what);
   };
   switch (item.kind) {
-    case Kind::constant: return define(constants, "a constant");
-    case Kind::domain: return define(domains, "a domain");
+    case Kind::constant: define(constants, "a constant"); return;
+    case Kind::domain: define(domains, "a domain"); return;
     case Kind::alias:
     case Kind::opaque:
     case Kind::data:
@@ -67,9 +67,6 @@ void Analyser::declare(const std::vector<const Node*>& items) {
   for (const Node* item : items) {
     if (is_function(*item)) declare_function(*item);
   }
-  each({Kind::domain}, [&](const Node& item) {
-    add_checker(nullptr, item.span, [&item](Body& body) { body.check_domain(item); });
-  });
 
   std::vector<std::pair<const Node*, Cell*>> claims;
   std::vector<Cell*> ordered;
@@ -80,8 +77,9 @@ void Analyser::declare(const std::vector<const Node*>& items) {
   for (Cell* cell : ordered) {
     for (const Node& member : cell->node->from(1)) {
       if (member.is(Kind::command)) declare_command(*cell, member);
-      if (member.is(Kind::property) || member.is(Kind::assumption))
+      if (member.is(Kind::property) || member.is(Kind::assumption)) {
         claims.emplace_back(&member, cell);
+      }
     }
   }
   each({Kind::property, Kind::assumption},
@@ -112,14 +110,36 @@ void Analyser::add_checker(Cell* cell, Span span, std::function<void(Body&)> def
                       .define = std::move(define)});
 }
 
-std::vector<Parameter> Analyser::parameters_of(const Node& list, TypeId self, bool may_be_open) {
+// A bare `Map` or `Any` that the body matches against the cases of one sum is that sum.
+std::optional<TypeId> Analyser::matched_sum(const Node& parameter, const Node& body) {
+  const Node& stated = parameter[1];
+  if (stated.size() != 0 || (stated.text != "Map" && stated.text != "Any")) return std::nullopt;
+  std::optional<TypeId> sum;
+  for_each_node(body, [&](const Node& node) {
+    spend(1);
+    if (!node.is(Kind::match) || !node[0].is(Kind::name) || node[0].text != parameter.text) return;
+    for (const Node& arm : node.from(1)) {
+      const Node& pattern = arm.is(Kind::arm) ? arm[0] : arm;
+      const Node& name = pattern.size() == 0 ? pattern : pattern[pattern.is(Kind::path) ? 1 : 0];
+      const std::vector<TypeId>* sums =
+          name.is(Kind::name) ? find_in(sums_with_case, name.text) : nullptr;
+      if (!sum && sums != nullptr && sums->size() == 1) sum = sums->front();
+    }
+  });
+  return sum;
+}
+
+std::vector<Parameter> Analyser::parameters_of(const Node& list, TypeId self, bool may_be_open,
+                                               const Node& body) {
   std::vector<Parameter> parameters;
   Words taken;
   for (const Node& node : list.children) {
     if (!node.is(Kind::parameter)) continue;
     if (!is_first(taken.insert(node.text).second, node[0], "a parameter")) continue;
     Inferred type{self};
-    if (node[1]) {
+    if (const auto sum = matched_sum(node, body)) {
+      type = {*sum};
+    } else if (node[1]) {
       type = may_be_open ? open_type(node[1]) : Inferred{type_of(node[1])};
     } else if (self == TypeId::unit || !parameters.empty()) {
       error("misplaced_self", node.span, "only the first parameter of a method can be `self`",
@@ -170,8 +190,9 @@ void Analyser::declare_function(const Node& node) {
   });
   if (!is_first(functions.emplace(name.text, &routine).second, name, "a function")) return;
   const std::string_view last = is_method ? name[1].text : name.text;
-  if (!routine.parameters.empty() && routine.parameters[0].by_reference)
+  if (!routine.parameters.empty() && routine.parameters[0].by_reference) {
     changing_names.insert(last);
+  }
   if (is_method && has_self) {
     methods[{self, last}] = &routine;
     method_names.insert(last);

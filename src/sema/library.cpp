@@ -43,7 +43,7 @@ class Library {
   }
 
   Value to_int() {
-    const Value value = present(0);
+    Value value = present(0);
     if (body_.is(value, Shape::integer)) return value;
     return builtin(Builtin::parse, types_.optional(TypeId::integer),
                    {body_.coerce(value, TypeId::text, span(0))});
@@ -55,7 +55,7 @@ class Library {
   }
 
   Value abs() {
-    const Value value = body_.shared(number(0));
+    Value value = body_.shared(number(0));
     if (is_never(value) || body_.bounds(value).least >= 0) return value;
     std::vector<Arm> arms;
     body_.add_arm(
@@ -87,7 +87,7 @@ class Library {
   }
 
   Value sum() {
-    const Value items = list(0);
+    Value items = list(0);
     if (is_never(items)) return items;
     Value total = body_.spill(integer(0, body_.context.wide ? wide_exact : TypeId::integer));
     body_.for_each(items, [&](const Value& item) {
@@ -127,7 +127,7 @@ class Library {
   }
 
   Value index_of() {
-    const Value whole = text_or_list();
+    Value whole = text_or_list();
     if (is_never(whole)) return whole;
     const TypeId part = whole->type == TypeId::text ? TypeId::text : types_[whole->type].element;
     return part == never ? integer(-1)
@@ -135,7 +135,7 @@ class Library {
   }
 
   Value slice() {
-    const Value whole = text_or_list();
+    Value whole = text_or_list();
     if (is_never(whole)) return whole;
     const Value first = as(1, TypeId::integer);
     return builtin(
@@ -173,8 +173,9 @@ class Library {
 
   Value reverse() {
     const Value whole = text_or_list();
-    if (whole->type != TypeId::text)
+    if (whole->type != TypeId::text) {
       return is_never(whole) ? whole : builtin(Builtin::reverse, whole->type, {whole});
+    }
     const TypeId letters = types_.list(TypeId::text);
     return builtin(
         Builtin::join, TypeId::text,
@@ -183,7 +184,7 @@ class Library {
   }
 
   Value sort() {
-    const Value items = list(0);
+    Value items = list(0);
     if (is_never(items)) return items;
     Value sorted = builtin(Builtin::sort, items->type, {items});
     if (values_.size() == 1) return sorted;
@@ -196,7 +197,7 @@ class Library {
     const Value whole = present(0);
     if (const auto index = literal_field(whole, 1)) return body_.field(whole, *index);
     if (!types_.is_sequence(whole->type)) {
-      const Value map = body_.expect(whole, Shape::map, span(0));
+      Value map = body_.expect(whole, Shape::map, span(0));
       if (is_never(map)) return map;
       const TypeId key = types_[map->type].key;
       return key == never ? body_.zero(types_.optional(never))
@@ -211,9 +212,9 @@ class Library {
 
   // `keys`, `values` and `entries`.
   Value parts() {
-    const Value whole = present(0);
+    Value whole = present(0);
     if (call_.name == "values" && body_.is(whole, Shape::list)) return whole;
-    const Value map = body_.expect(whole, Shape::map, span(0));
+    Value map = body_.expect(whole, Shape::map, span(0));
     if (is_never(map)) return map;
     const ir::Type& type = types_[map->type];
     if (call_.name == "keys") return builtin(Builtin::keys, types_.list(type.key), {map});
@@ -232,8 +233,9 @@ class Library {
       return nothing();
     }
     Value whole = present(0);
-    for (size_t at = 1; at < values_.size() && !is_never(whole); at += 2)
+    for (size_t at = 1; at < values_.size() && !is_never(whole); at += 2) {
       whole = with_one(body_.shared(whole), at);
+    }
     return whole;
   }
 
@@ -250,8 +252,7 @@ class Library {
     if (body_.is(whole, Shape::list)) {
       const Value index = body_.shared(as(1, TypeId::integer));
       body_.check_index(index, length(whole), call_.node.span);
-      const Value next =
-          body_.coerce(body_.arithmetic("+", index, integer(1), span(1)), TypeId::integer, span(1));
+      const Value next = body_.plus(index, 1, span(1));
       return builtin(Builtin::concat, whole->type,
                      {builtin(Builtin::slice, whole->type, {whole, integer(0), index}),
                       builtin(Builtin::slice, whole->type, {whole, next, length(whole)})});
@@ -288,8 +289,9 @@ class Library {
 
   // A list or a map, as a type that can hold `item` too, unless its own type is asked for.
   Value holding(const Value& whole, const Value& item, TypeId key = never) {
-    if (is_never(whole) || (call_.want.firm && types_.present(call_.want.type) == whole->type))
+    if (is_never(whole) || (call_.want.firm && types_.present(call_.want.type) == whole->type)) {
       return whole;
+    }
     const ir::Type& type = types_[whole->type];
     const TypeId element = body_.widened(type.element, item, true);
     return body_.coerce(whole,
@@ -333,7 +335,7 @@ class Library {
       body_.assign(body_.element(copy, position), as(at + 1, types_[copy->type].element));
       return copy;
     }
-    const Value map =
+    Value map =
         holding(body_.expect(whole, Shape::map, span(0)), item, types_.present(values_[at]->type));
     if (is_never(map)) return map;
     const Value key = body_.as_key(values_[at], types_[map->type].key, span(at));
@@ -341,7 +343,7 @@ class Library {
   }
 
   Value extreme_of_list() {
-    const Value items = list(0);
+    Value items = list(0);
     if (is_never(items)) return items;
     Value best = body_.spill(body_.zero(types_.optional(types_[items->type].element)));
     body_.for_each(items, [&](const Value& item) {

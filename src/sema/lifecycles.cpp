@@ -89,7 +89,10 @@ class Chart {
 
   void mention(const Node& node) {
     region_.is_damaged |= node.is(Kind::error);
-    if (node.is(Kind::edges)) return mention(node[0]);
+    if (node.is(Kind::edges)) {
+      mention(node[0]);
+      return;
+    }
     if (node.is(Kind::final)) return;
     for (const Node& child : node.children) mention(child);
     Stage* stage = node.is(Kind::name) ? add(node) : nullptr;
@@ -146,7 +149,9 @@ class Chart {
           "use one type, with a case for each ending");
     }
     for (const Node& name : node[0].children) {
-      for (const uint32_t leaf : leaves_of(own(name))) {
+      const Stage* stage = own(name);
+      region_.is_damaged |= stage == nullptr;
+      for (const uint32_t leaf : leaves_of(stage)) {
         region_.leaves[leaf]->is_final = true;
         region_.leaves[leaf]->has_ending |= static_cast<bool>(node[1]);
       }
@@ -240,8 +245,6 @@ class Chart {
 }  // namespace
 
 void Analyser::declare_lifecycle(Cell& cell, const Node& node) {
-  spend(cell.regions.size());
-  is_first(std::ranges::count(cell.regions, node.text, &Region::name) == 0, node[0], "a lifecycle");
   if (cell.regions.empty() && !cell.outside) cells_with_regions.push_back(&cell);
   Region& region = cell.regions.emplace_back();
   region.name = node.text;

@@ -36,8 +36,9 @@ Value repeat(Body& body, const Node& node, const Want& want) {
   if (is_never(length) || is_never(item)) return nothing();
   Value zeros = body.zero(body.types.array(item->type, length->number));
   if (same(item, body.zero(item->type))) return zeros;
-  if (length->number <= 64 && is_constant(item))
+  if (length->number <= 64 && is_constant(item)) {
     return term(Form::make, zeros->type, Values(length->number, item));
+  }
   Value result = body.spill(zeros);
   body.count(integer(0), integer(length->number),
              [&](const Value& index) { body.assign(body.element(result, index), item); });
@@ -63,8 +64,9 @@ Value declared_record(Body& body, const Node& node, TypeId type, std::optional<u
   for (size_t at = 0; at < entries.size(); ++at) {
     const size_t* place =
         entries[at].is(Kind::entry) ? find_in(places, entries[at][0].text) : nullptr;
-    if (place != nullptr && body.analyser.is_first(!parts[*place], entries[at][0], "a field"))
+    if (place != nullptr && body.analyser.is_first(!parts[*place], entries[at][0], "a field")) {
       parts[*place] = given[at];
+    }
   }
   for (size_t at = 0; at < parts.size(); ++at) {
     if (!parts[at]) parts[at] = body.zero(fields[at].type);
@@ -101,15 +103,16 @@ Value record_literal(Body& body, const Node& node, const Want& want) {
       name.is(Kind::name) ? body.analyser.find_type(name) : std::nullopt;
   if (type && body.types.is(*type, Shape::record)) return declared_record(body, node, *type, {});
   const auto found = body.find_case(name, want.type);
-  if (found && found->first != never)
+  if (found && found->first != never) {
     return declared_record(body, node, found->first, found->second);
+  }
   std::vector<std::pair<const Node*, const Node*>> entries;
   bool is_damaged = found || type == never || body.analyser.excused.contains(name.text);
   for (const Node& entry : node.from(1)) {
     if (entry.is(Kind::entry)) entries.emplace_back(&entry[0], &entry[1]);
     is_damaged |= entry.is(Kind::error);
   }
-  const Value loose = loose_record(body, entries, want);
+  Value loose = loose_record(body, entries, want);
   if (is_damaged) return nothing();
   if (name.is(Kind::path)) return body.unknown_case(name, want.type);
   if (!type) return loose;
@@ -181,8 +184,9 @@ Value Body::sequence(std::span<const Node> items, const Want& want) {
   const Want each = want.firm ? firm(hint) : Want{hint};
   Values parts = in_order(items.size(), [&](size_t at) { return part_as(*this, items[at], each); });
   const TypeId element = each.firm ? hint : common_type(parts);
-  for (size_t at = 0; at < parts.size(); ++at)
+  for (size_t at = 0; at < parts.size(); ++at) {
     parts[at] = coerce(parts[at], element, items[at].span);
+  }
   const bool is_array = types.is(wanted, Shape::array) && types[wanted].length == parts.size();
   const TypeId type = is_array ? types.array(element, parts.size()) : types.list(element);
   return term(Form::make, type, std::move(parts));
@@ -224,8 +228,9 @@ std::optional<std::pair<TypeId, uint32_t>> Body::find_case(const Node& name, Typ
   if (const auto hinted = hint == never ? std::nullopt : in(hint, name.text)) return hinted;
   const std::vector<TypeId>* sums = find_in(analyser.sums_with_case, name.text);
   if (sums == nullptr) return std::nullopt;
-  if (sums->size() == 1 || (*sums)[0] == never || (*sums)[1] == never)
+  if (sums->size() == 1 || (*sums)[0] == never || (*sums)[1] == never) {
     return in(sums->size() == 1 ? sums->front() : never, name.text);
+  }
   error("ambiguous_name", name.span,
         fmt::format("`{}` is a case of both `{}` and `{}`", name.text, types.name((*sums)[0]),
                     types.name((*sums)[1])),
@@ -261,7 +266,7 @@ Value Body::unknown_case(const Node& name, TypeId hint) {
   std::string fix = analyser.spell(last)
                         .among(types[*type].cases, &ir::Case::name)
                         .fix_or_list("declare it in the type");
-  if (is_path)
+  if (is_path) {
     fix = analyser.spell(name.text)
               .among(analyser.domains,
                      [&](const auto& each) {
@@ -271,6 +276,7 @@ Value Body::unknown_case(const Node& name, TypeId hint) {
                                   : "";
                      })
               .fix(fix);
+  }
   error(
       "unknown_case", name.span,
       fmt::format("`{}` has no case{} `{}`", types.name(*type), is_path ? " or domain" : "", last),

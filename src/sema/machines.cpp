@@ -28,14 +28,14 @@ void declare_state_parameters(Body& body, uint32_t index) {
                  "give it the same name and type, or take it by value");
       value = nothing();
     }
-    const bool is_view =
-        parameter.borrowed && !parameter.by_reference && body.types.holds_owned(value->type);
+    const bool is_view = parameter.borrowed && !parameter.by_reference;
     const Value old =
         parameter.by_reference && !is_never(value) ? body.variables[value->index].old : nullptr;
     body.bind({.name = name, .value = value, .old = old, .writable = !is_view, .is_view = is_view});
-    if (!parameter.by_reference)
+    if (!parameter.by_reference) {
       body.function.states[index].parameters.push_back(ir::LocalId{value->index});
-    if (is_view) {
+    }
+    if (is_view && body.types.holds_owned(value->type)) {
       body.error("state_form", parameter.node->span,
                  "a state cannot borrow an owned value, which a jump would drop",
                  "take it by value");
@@ -102,8 +102,9 @@ void find_cycles(Body& body) {
   const std::vector<uint32_t> free_cycles = components_of(unranked);
   for (size_t index = 0; index < states.size(); ++index) {
     const auto returns = [&](uint32_t next) { return free_cycles[next] == free_cycles[index]; };
-    if (std::ranges::none_of(unranked[index], returns) || ranked.erase(cycles[index]) == 0)
+    if (std::ranges::none_of(unranked[index], returns) || ranked.erase(cycles[index]) == 0) {
       continue;
+    }
     body.error(
         "unranked_cycle", states[index].span,
         fmt::format("`{}` is on a cycle that passes no `decreases`, though a cycle beside it does",
@@ -119,8 +120,9 @@ void Body::declare_states(const Node& list) {
   for (const Node& node : list.children) {
     if (!node.is(Kind::state) ||
         !analyser.is_first(states.indices.emplace(node[0].text, states.nodes.size()).second,
-                           node[0], "a state"))
+                           node[0], "a state")) {
       continue;
+    }
     states.nodes.push_back(&node);
     std::vector<Parameter> parameters =
         analyser.parameters_of(node[1], self ? self->type : TypeId::unit, false);
@@ -160,8 +162,9 @@ Value Body::jump(uint32_t state, const Call& call) {
     });
     Values operands;
     for (size_t at = 0; at < arguments.size(); ++at) {
-      if (!parameters[at].by_reference)
+      if (!parameters[at].by_reference) {
         operands.push_back(flow.owners.empty() ? arguments[at] : stable(arguments[at]));
+      }
     }
     drop_down_to(0);
     emit(Act::jump, state, operands);

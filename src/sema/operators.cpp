@@ -47,8 +47,13 @@ std::optional<Interval> interval_of(Operator which, Interval a, Interval b) {
 // One operation on two integers.
 class Calculation {
  public:
-  Calculation(Body& body, const Value& a, const Value& b, Span span)
-      : body_(body), types_(body.types), a_(a), b_(b), span_(span), type_(base()) {}
+  Calculation(Body& body, Value a, Value b, Span span)
+      : body_(body),
+        types_(body.types),
+        a_(std::move(a)),
+        b_(std::move(b)),
+        span_(span),
+        type_(base()) {}
 
   Value run(std::string_view symbol) {
     static const Names<Operator> operators = {
@@ -181,8 +186,9 @@ Value equality(Body& body, const Value& a, const Value& b, Span left, Span right
                                            : boolean(a->type == b->type);
   }
   // No conversion is needed, so none can fail.
-  if (body.is(a, Shape::integer) && body.is(b, Shape::optional))
+  if (body.is(a, Shape::integer) && body.is(b, Shape::optional)) {
     return equality(body, b, a, right, left);
+  }
   if (body.is(b, Shape::integer) && body.is(a, Shape::optional) &&
       body.types.is(body.types.present(a->type), Shape::integer)) {
     const Value optional = body.shared(a);
@@ -195,11 +201,22 @@ Value equality(Body& body, const Value& a, const Value& b, Span left, Span right
   return equal((*pair)[0], (*pair)[1]);
 }
 
+// A record's name may qualify a domain or a case of one of its fields.
+bool is_field_type(Body& body, const Node& name, TypeId type) {
+  const std::optional<TypeId> owner =
+      name.is(Kind::path) ? body.analyser.find_type(name[0]) : std::nullopt;
+  return owner && body.types.is(*owner, Shape::record) &&
+         std::ranges::count(body.types[*owner].fields, type, &ir::Field::type) != 0;
+}
+
 Value in_domain(Body& body, Definition& domain, const Value& subject, Span span) {
   const Node& node = *domain.node;
   const std::optional<TypeId> type =
       node[0].is(Kind::path) ? body.analyser.find_type(node[0][0]) : std::nullopt;
-  const Value self = body.shared(type ? body.coerce(subject, *type, span) : subject);
+  const Value self = body.shared(type && !is_field_type(body, node[0], subject->type)
+                                     ? body.coerce(subject, *type, span)
+                                     : subject);
+  domain.is_used |= !is_never(subject);
   if (domain.in_progress) {
     body.error("circular_definition", node[0].span,
                fmt::format("the domain `{}` depends on itself", node[0].text),
@@ -209,6 +226,7 @@ Value in_domain(Body& body, Definition& domain, const Value& subject, Span span)
   const Setting busy(domain.in_progress, true);
   Context inner = body.pure_context("a domain");
   inner.cell = nullptr;
+  inner.may_read_store = false;
   return body.isolated(inner, [&] {
     body.bind({"self", self});
     Value holds = boolean(true);
@@ -243,13 +261,17 @@ Value in_named(Body& body, const Value& subject, const Node& name, Span span) {
   if (name.is(Kind::path) && body.analyser.guessed_types.contains(type)) {
     if (const auto fact = types.field_index(type, name[1].text)) return body.field(subject, *fact);
   }
-  const auto found = body.find_case(name, type);
-  if (!found)
+  const bool is_of_field =
+      is_field_type(body, name, subject->type) && types.case_index(type, name[1].text);
+  const auto found = body.find_case(is_of_field ? name[1] : name, type);
+  if (!found) {
     return name.is(Kind::path) ? is_never(subject) ? nothing() : body.unknown_case(name, type)
                                : nullptr;
+  }
   if (found->first == never) return nothing();
-  if (!body.is(subject, Shape::optional))
+  if (!body.is(subject, Shape::optional)) {
     return is_case(body.coerce(subject, found->first, span), found->second);
+  }
   const Value optional = body.shared(body.coerce(subject, types.optional(found->first), span));
   return both(is_present(optional), is_case(body.unwrap(optional), found->second));
 }
@@ -258,7 +280,7 @@ Value in_named(Body& body, const Value& subject, const Node& name, Span span) {
 
 Value Body::unary(const Node& node, const Want& want) {
   if (node.text == "!") return negation(condition(node[0]));
-  const Value operand = expect(lower(node[0], {want.type}), Shape::integer, node[0].span);
+  Value operand = expect(lower(node[0], {want.type}), Shape::integer, node[0].span);
   if (is_never(operand)) return operand;
   if (node[0].is(Kind::integer) && -operand->number == INT64_MIN) return integer(INT64_MIN);
   const bool is_signed = types[operand->type].is_signed;
@@ -271,6 +293,11 @@ Value Body::unary(const Node& node, const Want& want) {
 
 Value Body::arithmetic(std::string_view symbol, const Value& a, const Value& b, Span span) {
   return is_never(a) || is_never(b) ? nothing() : Calculation(*this, a, b, span).run(symbol);
+}
+
+Value Body::plus(const Value& number, int amount, Span span) {
+  const Setting narrow(context.wide, false);
+  return arithmetic("+", coerce(number, TypeId::integer, span), integer(amount), span);
 }
 
 Value Body::operate(std::string_view symbol, const Value& a, const Value& b, Span left,
@@ -288,7 +315,7 @@ Value Body::operate(std::string_view symbol, const Value& a, const Value& b, Spa
     }
     return builtin(Builtin::concat, type, {coerce(first, type, left), coerce(second, type, right)});
   }
-  const Value number = expect(first, Shape::integer, left);
+  Value number = expect(first, Shape::integer, left);
   if (is_never(number)) return number;
   return arithmetic(symbol, number, expect(second, Shape::integer, right), spanning(left, right));
 }
@@ -379,13 +406,14 @@ Value Body::contains(const Value& whole, const Value& part, Span whole_span, Spa
                ? boolean(false)
                : builtin(Builtin::has, TypeId::boolean, {all, as_key(part, key, part_span)});
   }
-  const Value list = expect(all, Shape::list, whole_span);
+  Value list = expect(all, Shape::list, whole_span);
   if (is_never(list)) return list;
   if (list->form == Form::make) {
     const Value item = shared(part);
     Values tests;
-    for (const Value& each : list->operands)
+    for (const Value& each : list->operands) {
       tests.push_back(compare("==", item, each, part_span, whole_span));
+    }
     return any_of(tests);
   }
   const TypeId element = types[list->type].element;
@@ -402,7 +430,8 @@ void Body::check_domain(const Node& domain) {
       !analyser.guessed_selves.contains(name[0].text)) {
     analyser.unknown_type(name[0]);
   }
-  in_domain(*this, analyser.domains.at(name.text), nothing(), domain.span);
+  Definition& definition = analyser.domains.at(name.text);
+  if (!definition.is_used) in_domain(*this, definition, nothing(), domain.span);
 }
 
 }  // namespace lockstep::sema

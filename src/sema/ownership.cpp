@@ -25,15 +25,17 @@ Value resource_for(Body& body, const Routine& dropper, Span span) {
 
 void call_drop(Body& body, Routine& dropper, const Value& value, Span span) {
   if (body.routine.role != Routine::Role::machine) {
-    return body.error("cannot_drop", span,
-                      fmt::format("this `{}` is owned, and only a machine can drop it",
-                                  body.types.name(value->type)),
-                      "return it, take it with `&`, or make this a `machine`");
+    body.error("cannot_drop", span,
+               fmt::format("this `{}` is owned, and only a machine can drop it",
+                           body.types.name(value->type)),
+               "return it, take it with `&`, or make this a `machine`");
+    return;
   }
   Values arguments = {value};
   if (dropper.parameters.size() == 2) arguments.push_back(resource_for(body, dropper, span));
-  if (!is_place(value) || (arguments.size() == 2 && reads_local(value, 0)))
+  if (!is_place(value) || (arguments.size() == 2 && reads_local(value, 0))) {
     arguments[0] = body.spill(value);
+  }
   for (const Value& argument : arguments) body.note_change(argument);
   body.invoke(dropper, arguments, span);
 }
@@ -60,7 +62,8 @@ void Body::take(const Value& value, Span span) {
   if (!types.holds_owned(value->type) || context.purity.place != nullptr || !flow.reachable) return;
   if (value->form == Form::zero) return;
   if (value->form == Form::unwrap || (value->form == Form::make && is(value, Shape::optional))) {
-    return take(value->operands[0], span);
+    take(value->operands[0], span);
+    return;
   }
   Flow::Owner* owner = owner_of(value);
   if (owner == nullptr) {
@@ -75,12 +78,15 @@ void Body::take(const Value& value, Span span) {
 
 void Body::drop(const Value& value, Span span, const Values& kept) {
   if (!types.holds_owned(value->type) ||
-      std::ranges::any_of(kept, [&](const Value& part) { return same(part, value); }))
+      std::ranges::any_of(kept, [&](const Value& part) { return same(part, value); })) {
     return;
+  }
   analyser.spend(1);
   const ir::Type& type = types[value->type];
-  if (type.kind == Shape::optional)
-    return when(is_present(value), [&] { drop(unwrap(value), span, kept); });
+  if (type.kind == Shape::optional) {
+    when(is_present(value), [&] { drop(unwrap(value), span, kept); });
+    return;
+  }
   Value whole = value;
   if (Routine** dropper = find_in(analyser.drops, value->type)) {
     if (!is_place(whole)) whole = spill(whole);
@@ -88,8 +94,9 @@ void Body::drop(const Value& value, Span span, const Values& kept) {
   }
   for (uint32_t which = 0; which < type.cases.size(); ++which) {
     when(is_case(whole, which), [&] {
-      for (size_t at = type.cases[which].fields.size(); at-- > 0;)
+      for (size_t at = type.cases[which].fields.size(); at-- > 0;) {
         drop(payload(whole, which, at), span, kept);
+      }
     });
   }
   for (size_t at = type.fields.size(); at-- > 0;) drop(field(whole, at), span, kept);

@@ -28,13 +28,17 @@ class Matcher {
   void match(const Node& pattern, const Value& value, uint32_t part, Demands& into) {
     const Analyser::Level level(body_.analyser, pattern.span);
     if (pattern.is(Kind::wildcard)) return;
-    if (pattern.is(Kind::alternatives)) return alternatives(pattern, value, part, into);
+    if (pattern.is(Kind::alternatives)) {
+      alternatives(pattern, value, part, into);
+      return;
+    }
     if (pattern.is(Kind::name) && is_variable(pattern, value->type)) {
       body_.analyser.spend(into.bindings.size() / 16);
       const bool is_new = std::ranges::none_of(
           into.bindings, [&](const auto& each) { return each.first->text == pattern.text; });
-      if (body_.analyser.is_first(is_new, pattern, "a variable"))
+      if (body_.analyser.is_first(is_new, pattern, "a variable")) {
         into.bindings.emplace_back(&pattern, value);
+      }
     } else if (is_never(value) || pattern.is(Kind::error)) {
       give_up(pattern, into);
     } else if (body_.is(value, Shape::optional)) {
@@ -80,8 +84,9 @@ class Matcher {
     is_damaged = true;
     const bool is_named = pattern.is(Kind::case_pattern) || pattern.is(Kind::record_pattern);
     if (!is_named && !pattern.is(Kind::tuple)) return;
-    for (const Node& each : pattern.from(is_named ? 1 : 0))
+    for (const Node& each : pattern.from(is_named ? 1 : 0)) {
       match(each.is(Kind::entry) ? each[1] : each, nothing(), 0, into);
+    }
   }
 
   void refuse(const Node& pattern, const Value& value, Demands& into,
@@ -104,10 +109,11 @@ class Matcher {
       tests.push_back(all_of(one.tests));
       std::ranges::move(one.rows, std::back_inserter(rows));
       if (tests.size() == 1) first.bindings = one.bindings;
-      if (tests.size() > 1)
+      if (tests.size() > 1) {
         unite(first, one,
               any_of(std::span(tests).first(first.bindings.empty() ? 0 : tests.size() - 1)),
               choice);
+      }
     }
     into.tests.push_back(any_of(tests));
     into.rows = std::move(rows);
@@ -151,48 +157,71 @@ class Matcher {
                                       types_.is_tuple(type) == pattern.is(Kind::tuple);
       if (!fits) continue;
       demand(into, is_case(value, which), part, {which, which});
-      return inner(pattern, body_.payload(value, which, 0), part, 0, which, into);
+      inner(pattern, body_.payload(value, which, 0), part, 0, which, into);
+      return;
     }
     refuse(pattern, value, into);
   }
 
   void shaped(const Node& pattern, const Value& value, uint32_t part, Demands& into) {
-    if (pattern.is(Kind::range)) return range(pattern, value, part, into);
+    if (pattern.is(Kind::range)) {
+      range(pattern, value, part, into);
+      return;
+    }
     if (pattern.is(Kind::tuple)) {
-      if (!types_.is_tuple(value->type) || types_[value->type].fields.size() != pattern.size())
-        return refuse(pattern, value, into);
-      for (uint32_t at = 0; at < pattern.size(); ++at)
+      if (!types_.is_tuple(value->type) || types_[value->type].fields.size() != pattern.size()) {
+        refuse(pattern, value, into);
+        return;
+      }
+      for (uint32_t at = 0; at < pattern.size(); ++at) {
         inner(pattern[at], body_.field(value, at), part, at, -1, into);
+      }
       return;
     }
     if (pattern.is(Kind::record_pattern) && (!pattern[0] || body_.is(value, Shape::record))) {
-      if (!body_.is(value, Shape::record) && !body_.is(value, Shape::sum))
-        return refuse(pattern, value, into);
+      if (!body_.is(value, Shape::record) && !body_.is(value, Shape::sum)) {
+        refuse(pattern, value, into);
+        return;
+      }
       const std::optional<TypeId> named =
           pattern[0].is(Kind::name) ? body_.analyser.find_type(pattern[0]) : std::nullopt;
-      if (named && *named != value->type && *named != never) return refuse(pattern, value, into);
-      return entries(pattern, value, part, -1, into);
+      if (named && *named != value->type && *named != never) {
+        refuse(pattern, value, into);
+        return;
+      }
+      entries(pattern, value, part, -1, into);
+      return;
     }
     const Value known = types_.case_index(value->type, pattern.text) && pattern.is(Kind::name)
                             ? nullptr
                             : constant(pattern);
-    return known ? literal(pattern, known, value, part, into)
-                 : named_case(pattern, value, part, into);
+    if (known) {
+      literal(pattern, known, value, part, into);
+    } else {
+      named_case(pattern, value, part, into);
+    }
   }
 
   void literal(const Node& pattern, const Value& known, const Value& value, uint32_t part,
                Demands& into) {
-    if (is_never(known)) return give_up(pattern, into);
-    if (known->form == Form::make_case && known->operands.empty() && known->type == value->type) {
-      return demand(into, is_case(value, known->index), part, {known->index, known->index});
+    if (is_never(known)) {
+      give_up(pattern, into);
+      return;
     }
-    if (!is_constant(known) || types_[known->type].kind != types_[value->type].kind)
-      return refuse(pattern, value, into);
+    if (known->form == Form::make_case && known->operands.empty() && known->type == value->type) {
+      demand(into, is_case(value, known->index), part, {known->index, known->index});
+      return;
+    }
+    if (!is_constant(known) || types_[known->type].kind != types_[value->type].kind) {
+      refuse(pattern, value, into);
+      return;
+    }
     if (body_.is(value, Shape::text)) {
       body_.check_state_name(value, known, pattern.span);
       const Integer number = coverage.number_of(part, known->text);
       is_damaged |= number < 0 && body_.routine.role != Routine::Role::test;
-      return demand(into, equal(value, retyped(known, value->type)), part, {number, number});
+      demand(into, equal(value, retyped(known, value->type)), part, {number, number});
+      return;
     }
     const Value test = value->type != TypeId::boolean ? equal(value, known)
                        : is_true(known)               ? value
@@ -203,10 +232,15 @@ class Matcher {
   void range(const Node& pattern, const Value& value, uint32_t part, Demands& into) {
     const Value least = body_.analyser.evaluate(pattern[0], never);
     const Value end = body_.analyser.evaluate(pattern[1], never);
-    if (is_never(least) || is_never(end)) return give_up(pattern, into);
+    if (is_never(least) || is_never(end)) {
+      give_up(pattern, into);
+      return;
+    }
     if (!body_.is(value, Shape::integer) || !body_.is(least, Shape::integer) ||
-        !body_.is(end, Shape::integer))
-      return refuse(pattern, value, into);
+        !body_.is(end, Shape::integer)) {
+      refuse(pattern, value, into);
+      return;
+    }
     const Interval values{least->number, end->number - pattern.number};
     demand(into, body_.lies_in(value, values), part, values);
   }
@@ -215,31 +249,44 @@ class Matcher {
     const bool has_fields = pattern.is(Kind::case_pattern) || pattern.is(Kind::record_pattern);
     const Node& name = has_fields ? pattern[0] : pattern;
     const auto found = body_.find_case(name, value->type);
-    if (!found && (name.is(Kind::path) || body_.is(value, Shape::sum)))
+    if (!found && (name.is(Kind::path) || body_.is(value, Shape::sum))) {
       body_.unknown_case(name, value->type);
-    if (!found && !name.is(Kind::path) && !body_.is(value, Shape::sum)) {
-      return refuse(pattern, value, into,
-                    name.text == "Some" ? "match an optional with `()` and a name"
-                                        : "write a pattern of that type");
     }
-    if (!found || found->first == never) return give_up(pattern, into);
+    if (!found && !name.is(Kind::path) && !body_.is(value, Shape::sum)) {
+      refuse(pattern, value, into,
+             name.text == "Some" ? "match an optional with `()` and a name"
+                                 : "write a pattern of that type");
+      return;
+    }
+    if (!found || found->first == never) {
+      give_up(pattern, into);
+      return;
+    }
     const auto [sum, which] = *found;
     const ir::Case& chosen = types_[sum].cases[which];
     if (value->type == TypeId::text && !has_fields && body_.analyser.state_types.contains(sum)) {
-      return literal(pattern, text(chosen.name), value, part, into);
+      literal(pattern, text(chosen.name), value, part, into);
+      return;
     }
-    if (sum != value->type) return refuse(pattern, value, into);
+    if (sum != value->type) {
+      refuse(pattern, value, into);
+      return;
+    }
     demand(into, is_case(value, which), part, {which, which});
-    if (pattern.is(Kind::record_pattern)) return entries(pattern, value, part, which, into);
+    if (pattern.is(Kind::record_pattern)) {
+      entries(pattern, value, part, which, into);
+      return;
+    }
     const size_t given = has_fields ? pattern.size() - 1 : 0;
     if (given > chosen.fields.size() ||
         (has_fields && pattern.number == 0 && given < chosen.fields.size())) {
-      return refuse(
-          pattern, value, into,
-          fmt::format("`{}` holds {}", chosen.name, counted(chosen.fields.size(), "value")));
+      refuse(pattern, value, into,
+             fmt::format("`{}` holds {}", chosen.name, counted(chosen.fields.size(), "value")));
+      return;
     }
-    for (uint32_t at = 0; at < given; ++at)
+    for (uint32_t at = 0; at < given; ++at) {
       inner(pattern[at + 1], body_.payload(value, which, at), part, at, which, into);
+    }
   }
 
   void entries(const Node& pattern, const Value& value, uint32_t part, int32_t which,
@@ -250,8 +297,9 @@ class Matcher {
     for (const Node& entry : pattern.from(1)) {
       is_damaged |= !entry.is(Kind::entry);
       if (!entry.is(Kind::entry) ||
-          !body_.analyser.is_first(taken.insert(entry[0].text).second, entry[0], "a field"))
+          !body_.analyser.is_first(taken.insert(entry[0].text).second, entry[0], "a field")) {
         continue;
+      }
       const std::string_view name = entry[0].text;
       if (const auto index = types_.field_index(value->type, name)) {
         const Value field = body_.field(value, *index);
@@ -367,8 +415,9 @@ Value Body::match(const Node& node, const Want& want) {
   }
   Value subject = node[0] ? shared(lower(node[0])) : unit();
   const auto may_assign = [](const Node& arm) { return arm.is(Kind::arm) && arm[1]; };
-  if (!types.holds_owned(subject->type) && std::ranges::any_of(node.from(1), may_assign))
+  if (!types.holds_owned(subject->type) && std::ranges::any_of(node.from(1), may_assign)) {
     subject = stable(subject);
+  }
   Matcher matcher(*this, subject);
   std::vector<const Node*> nodes;
   std::vector<Demands> demands;
@@ -405,7 +454,10 @@ Value Body::match(const Node& node, const Want& want) {
 }
 
 void Body::destructure(const Node& pattern, const Value& value) {
-  if (pattern.is(Kind::name)) return void(declare(pattern, never, value));
+  if (pattern.is(Kind::name)) {
+    declare(pattern, never, value);
+    return;
+  }
   const Value subject = pattern.is(Kind::wildcard) ? value : shared(need(value, pattern.span));
   Matcher matcher(*this, subject);
   Demands demands;

@@ -30,8 +30,9 @@ Value field_of_cases(Body& body, const Value& whole, const Node& name) {
   for (uint32_t which = 0; which < type.cases.size(); ++which) {
     const std::vector<ir::Field>& fields = type.cases[which].fields;
     const auto found = std::ranges::find(fields, name.text, &ir::Field::name);
-    if (type.bare ? !has_member(body.types, fields[0].type, name.text) : found == fields.end())
+    if (type.bare ? !has_member(body.types, fields[0].type, name.text) : found == fields.end()) {
       continue;
+    }
     const bool is_last = arms.size() + 1 == type.cases.size();
     body.add_arm(
         arms, name.span, [&] { return is_last ? boolean(true) : is_case(sum, which); },
@@ -65,8 +66,9 @@ TypeId type_after(const TypeTable& types, TypeId type, Steps steps) {
 TypeId type_to_hold(Body& body, TypeId type, Steps steps, const Value& value, bool may_mix) {
   TypeTable& types = body.types;
   if (steps.empty()) return body.widened(type, value, may_mix);
-  if (types.is(type, Shape::optional))
+  if (types.is(type, Shape::optional)) {
     return types.optional(type_to_hold(body, types.present(type), steps, value, may_mix));
+  }
   const auto inner = [&](TypeId part) {
     return type_to_hold(body, part, steps.subspan(1), value, true);
   };
@@ -98,20 +100,25 @@ class Writer {
       : body_(body), types_(body.types), value_(value), span_(span), how_(how) {}
 
   void write(const Value& place, Steps steps) {
-    if (steps.empty()) return replace(place);
+    if (steps.empty()) {
+      replace(place);
+      return;
+    }
     const Step& step = steps[0];
     const Span whole = (*step.node)[0].span;
     if (body_.is(place, Shape::optional)) {
       const Value inner = body_.spill(present(place, whole));
       write(inner, steps);
-      return body_.assign(place, body_.some(inner));
+      body_.assign(place, body_.some(inner));
+      return;
     }
     if (body_.is(place, Shape::map)) {
       const Value key =
           body_.shared(body_.as_key(key_of(step), types_[place->type].key, step.node->span));
       const Value entry =
           changed(types_[place->type].element, steps, [&] { return body_.lookup(place, key); });
-      return body_.assign(place, builtin(Builtin::insert, place->type, {place, key, entry}));
+      body_.assign(place, builtin(Builtin::insert, place->type, {place, key, entry}));
+      return;
     }
     const bool is_checked =
         how_ != Body::Write::fresh && step.index && types_.is_sequence(place->type);
@@ -119,8 +126,14 @@ class Writer {
                             ? body_.element(place, body_.expect(step.index, Shape::integer, span_))
                             : step_from(body_, place, step);
     if (is_never(inner)) return;
-    if (inner->form != Form::field && inner->form != Form::element) return refuse(step);
-    if (inner->operands[0] != place) return refuse(step);
+    if (inner->form != Form::field && inner->form != Form::element) {
+      refuse(step);
+      return;
+    }
+    if (inner->operands[0] != place) {
+      refuse(step);
+      return;
+    }
     write(inner, steps.subspan(1));
   }
 
@@ -168,23 +181,30 @@ void write_slot(Body& body, const Path& path, const Value& value, Span span, Bod
   const Steps steps = path.steps;
   const bool is_keyed = slot.layout != Slot::Layout::value;
   if (is_keyed && steps.empty()) {
-    return body.error("not_assignable", path.root->span,
-                      fmt::format("the slot `{}` cannot be replaced as a whole", slot.name),
-                      "change its entries with `set`, `push` and `delete`");
+    body.error("not_assignable", path.root->span,
+               fmt::format("the slot `{}` cannot be replaced as a whole", slot.name),
+               "change its entries with `set`, `push` and `delete`");
+    return;
   }
   const Steps inside = steps.subspan(is_keyed ? 1 : 0);
-  if (slot.value.open && !inside.empty())
+  if (slot.value.open && !inside.empty()) {
     body.learn(slot.value, type_to_hold(body, slot.value.type, inside, value, true));
+  }
   const Value key = is_keyed ? body.slot_key(slot, key_of(steps[0]), steps[0].node->span) : unit();
   const Span place = steps.empty() ? path.root->span : steps[0].node->span;
-  if (slot.layout == Slot::Layout::list && how == Body::Write::fresh)
+  if (slot.layout == Slot::Layout::list && how == Body::Write::fresh) {
     body.slot_entry(slot, key, place);
-  if (inside.empty()) return body.store(slot, key, value, span);
+  }
+  if (inside.empty()) {
+    body.store(slot, key, value, span);
+    return;
+  }
   Writer writer(body, value, span, how);
   if (is_keyed) {
     const Value entry =
         writer.changed(body.rely(slot.value), steps, [&] { return body.load(slot, key); });
-    return body.store(slot, key, entry, span);
+    body.store(slot, key, entry, span);
+    return;
   }
   const Value entry = body.spill(body.whole(slot, place));
   writer.write(entry, inside);
@@ -217,8 +237,9 @@ Value Body::member_of(const Value& whole, const Node& name, Span whole_span) {
   if (is_never(value) || name.is(Kind::error)) return nothing();
   const ir::Type& type = types[value->type];
   if (const auto index = types.field_index(value->type, name.text)) return field(value, *index);
-  if (Value found = type.kind == Shape::sum ? field_of_cases(*this, value, name) : nullptr)
+  if (Value found = type.kind == Shape::sum ? field_of_cases(*this, value, name) : nullptr) {
     return found;
+  }
   const bool is_map = type.kind == Shape::map || types.is_loose(value->type);
   const bool is_size = name.text == "len" || name.text == "length" || name.text == "size";
   if ((is_size && (is_map || types.is_sequence(value->type) || value->type == TypeId::text)) ||
@@ -253,9 +274,10 @@ void Body::check_index(const Value& index, const Value& count, Span span) {
   const Value holds = is_constant(count)
                           ? lies_in(index, {0, count->number - 1})
                           : both(lies_in(index, {0, types[wide_exact].most}), less(index, count));
-  if (!is_true(holds))
+  if (!is_true(holds)) {
     check(holds, Failure::bounds, span, "bounds",
           fmt::format("the index of {} is out of bounds", quote(span)));
+  }
 }
 
 Value Body::index_of(const Value& whole, const Value& index, const Node& node) {
@@ -264,8 +286,9 @@ Value Body::index_of(const Value& whole, const Value& index, const Node& node) {
   if ((is(value, Shape::record) || is(value, Shape::sum)) && is_text_literal(index)) {
     const bool is_missing =
         types.is_loose(value->type) && !types.field_index(value->type, index->text);
-    if (!is_missing)
+    if (!is_missing) {
       return member_of(value, {.span = node[1].span, .text = index->text}, node[0].span);
+    }
   }
   value = as_map(value);
   if (is(value, Shape::map)) {
@@ -273,10 +296,11 @@ Value Body::index_of(const Value& whole, const Value& index, const Node& node) {
     return key == never ? zero(types.optional(never))
                         : lookup(value, as_key(index, key, node[1].span));
   }
-  if (!is(value, Shape::array) && value->type != TypeId::text)
+  if (!is(value, Shape::array) && value->type != TypeId::text) {
     value = expect(value, Shape::list, node[0].span);
+  }
   if (is_never(value)) return value;
-  const Value position = shared(expect(index, Shape::integer, node[1].span));
+  Value position = shared(expect(index, Shape::integer, node[1].span));
   if (is_never(position)) return position;
   value = value->form == Form::make ? spill(value) : shared(value);
   if (is(value, Shape::array) && is_false(lies_in(position, {0, types[value->type].length - 1})) &&
@@ -288,16 +312,14 @@ Value Body::index_of(const Value& whole, const Value& index, const Node& node) {
   check_index(position, count_of(value), node.span);
   if (value->type != TypeId::text) return element(value, position);
   const Value first = coerce(position, TypeId::integer, node[1].span);
-  return builtin(
-      Builtin::slice, TypeId::text,
-      {value, first,
-       coerce(arithmetic("+", first, integer(1), node.span), TypeId::integer, node.span)});
+  return builtin(Builtin::slice, TypeId::text, {value, first, plus(first, 1, node.span)});
 }
 
 std::optional<Path> Body::path_of(const Node& node) {
   if (Slot* slot = find_slot(node)) return Path{.root = &node, .slot = slot};
-  if (Variable* variable = node.is(Kind::name) ? find_variable(node.text) : nullptr)
+  if (Variable* variable = node.is(Kind::name) ? find_variable(node.text) : nullptr) {
     return Path{&node, variable};
+  }
   if (!node.is(Kind::member) && !node.is(Kind::index)) return std::nullopt;
   std::optional<Path> path = path_of(node[0]);
   if (path) path->steps.push_back({&node, node.is(Kind::index) ? stable(lower(node[1])) : nullptr});
@@ -350,7 +372,10 @@ void Body::write(const Path& path, const Value& value, Span span, Write how) {
   if (!may_change(path)) return;
   ++changes;
   if (how != Write::back) take(value, span);
-  if (path.slot != nullptr) return write_slot(*this, path, value, span, how);
+  if (path.slot != nullptr) {
+    write_slot(*this, path, value, span, how);
+    return;
+  }
   Variable& variable = *path.variable;
   if (!path.steps.empty() && is_never(use(variable, path.root->span))) return;
   if (widens(path, value)) return;

@@ -31,11 +31,13 @@ Value holds(Body& body, const Invariant& invariant, Slot& slot, const Value& key
     body.bind({"key", key});
     body.bind({"value", value});
     if (invariant.reads_size) body.bind({"size", size_of(body, slot)});
-    if (invariant.reads_status)
+    if (invariant.reads_status) {
       body.bind({"status",
                  body.status(slot.cell->regions[0], body.as_key(key, TypeId::text, body.here))});
-    for (Slot* other : invariant.slots)
+    }
+    for (Slot* other : invariant.slots) {
       body.bind({other->name, other == &slot ? value : entry_at(body, *other, key)});
+    }
     return body.condition(*invariant.condition);
   });
 }
@@ -53,8 +55,9 @@ void check_stored(Body& body, const Invariant& invariant, Slot& slot, const Valu
   const bool needs_entry = !allows_absence(invariant, &slot) && body.is(entry, Shape::optional);
   Values present = {needs_entry ? is_present(entry) : boolean(true)};
   for (Slot* other : invariant.slots) {
-    if (other != &slot && other->layout != Layout::value && !allows_absence(invariant, other))
+    if (other != &slot && other->layout != Layout::value && !allows_absence(invariant, other)) {
       present.push_back(is_present(body.load(*other, key)));
+    }
   }
   body.when(all_of(present), [&] {
     check_invariant(body, invariant, slot, key, needs_entry ? body.unwrap(entry) : entry, span);
@@ -89,8 +92,9 @@ void erase(Body& body, Slot& slot, const Value& key, Span span, bool compensates
       slot.immutable || !slot.monotonics.empty() || std::ranges::any_of(slot.invariants, applies);
   const Value old = is_watched ? body.load(slot, key) : body.zero(body.types.optional(never));
   check_immutable(body, slot, negation(is_present(old)), span);
-  for (const Monotonic& rule : slot.monotonics)
+  for (const Monotonic& rule : slot.monotonics) {
     check_rise(body, rule, either(boolean(compensates), negation(is_present(old))), span);
+  }
   body.emit(Act::erase, slot.id, {key});
   for (const Invariant* invariant : slot.invariants) {
     if (!applies(invariant)) continue;
@@ -102,13 +106,16 @@ void erase(Body& body, Slot& slot, const Value& key, Span span, bool compensates
 }
 
 void remove(Body& body, Slot& slot, const Value& key, Span span) {
-  if (slot.layout == Layout::map) return erase(body, slot, key, span);
+  if (slot.layout == Layout::map) {
+    erase(body, slot, key, span);
+    return;
+  }
   const Value size = size_of(body, slot);
   const Value index = body.stable(key);
   body.check_index(index, size, span);
-  const Value last = body.arithmetic("-", size, integer(1), span);
+  const Value last = body.plus(size, -1, span);
   body.count(index, last, [&](const Value& at) {
-    const Value next = body.load(slot, body.arithmetic("+", at, integer(1), span));
+    const Value next = body.load(slot, body.plus(at, 1, span));
     body.store(slot, at, next->type == slot.value.type ? next : body.need(next, span), span);
   });
   erase(body, slot, last, span);
@@ -123,8 +130,9 @@ Value change(Body& body, Slot& slot, Call& call) {
       (is_keyed ? 1 : 0) + (name == "delete" ? 0 : 1) + (name == "compensate" ? 1 : 0);
   Call rest{.node = call.node, .arguments = call.arguments.subspan(1)};
   if (!body.has_arguments(call, count + 1, count + 1) ||
-      !body.may_write(slot.cell, span, "change a slot"))
+      !body.may_write(slot.cell, span, "change a slot")) {
     return body.give_up(rest);
+  }
   const Values values = body.in_order(count, [&](size_t at) {
     const Node& node = rest.arguments[at];
     if (at == 0 && is_keyed) return body.slot_key(slot, body.lower(node, {slot.key}), node.span);
@@ -178,9 +186,10 @@ Value Body::slot_entry(Slot& slot, const Value& key, Span span) {
 
 // `span` is that of the value, and `here` that of the write.
 void Body::store(Slot& slot, const Value& key, const Value& value, Span span, bool compensates) {
-  if (slot.value.open)
+  if (slot.value.open) {
     learn(slot.value,
           widened(slot.value.type, is(value, Shape::optional) ? unwrap(value) : value, true));
+  }
   const Value entry = shared(coerce(value, rely(slot.value), span));
   const bool rules_apply = !slot.monotonics.empty() && !compensates;
   const Value old = slot.immutable || rules_apply ? load(slot, key) : nullptr;
@@ -199,8 +208,9 @@ void Body::store(Slot& slot, const Value& key, const Value& value, Span span, bo
   for (const bool is_after : {false, true}) {
     if (is_after) emit(Act::store, slot.id, {key, entry});
     for (const Invariant* invariant : slot.invariants) {
-      if (invariant->reads_size == is_after)
+      if (invariant->reads_size == is_after) {
         check_invariant(*this, *invariant, slot, key, entry, here);
+      }
     }
   }
 }
@@ -216,11 +226,13 @@ Value Body::call_slot(Slot& slot, Call& call) {
   if (name == "get" && !is_keyed && call.arguments.size() == 1) return whole(slot, call.node.span);
   const bool is_size = name == "len" || name == "size";
   if (!is_keyed || (!is_size && name != "get" && name != "has" &&
-                    (name != "contains" || slot.layout != Layout::map)))
+                    (name != "contains" || slot.layout != Layout::map))) {
     return nullptr;
+  }
   if (!has_arguments(call, is_size ? 1 : 2, is_size ? 1 : 2) ||
-      !may_read(slot.cell, call.arguments[0].span, "a slot"))
+      !may_read(slot.cell, call.arguments[0].span, "a slot")) {
     return nothing();
+  }
   if (is_size) return size_of(*this, slot);
   // For `key in slot`, the key has been lowered first.
   const Value key =
@@ -235,8 +247,9 @@ Value Body::call_slot(Slot& slot, Call& call) {
 
 Value Body::next_id(Call& call) {
   Cell* cell = context.cell;
-  if (cell == nullptr && routine.role == Routine::Role::test && analyser.cells.size() == 1)
+  if (cell == nullptr && routine.role == Routine::Role::test && analyser.cells.size() == 1) {
     cell = &analyser.cells.begin()->second;
+  }
   if (!may_write(cell, call.node.span, "use `next_id`")) return nothing();
   if (cell == nullptr) {
     error("ambiguous_name", call.node.span, "each cell has its own `next_id`",
@@ -244,11 +257,13 @@ Value Body::next_id(Call& call) {
     return nothing();
   }
   if (cell->next_id == nullptr) {
-    const char* name = cell->slots.contains("next_id") ? "next_id.counter" : "next_id";
+    const char* name = cell->slots.contains("next_id") || cell->region_names.contains("next_id")
+                           ? "next_id.counter"
+                           : "next_id";
     cell->next_id = &analyser.add_slot(*cell, name, call.node.span,
                                        {.layout = Layout::value, .value = {TypeId::integer}});
   }
-  Value next = arithmetic("+", entry_at(*this, *cell->next_id, unit()), integer(1), call.node.span);
+  Value next = plus(entry_at(*this, *cell->next_id, unit()), 1, call.node.span);
   // No program can bound this counter, so its overflow is no obligation.
   analyser.program.checks.back().kind = Failure::refusal;
   emit(Act::store, cell->next_id->id, {unit(), next});

@@ -73,9 +73,10 @@ void while_loop(Body& body, const Node& node) {
 void leave_turn(Body& body, const Node& node) {
   Loop* loop = body.context.loop;
   if (loop == nullptr) {
-    return body.error("outside_loop", node.span,
-                      fmt::format("{} is not inside a loop", body.quote(node.span)),
-                      "use it in a `for` or a `while`, or use `return`");
+    body.error("outside_loop", node.span,
+               fmt::format("{} is not inside a loop", body.quote(node.span)),
+               "use it in a `for` or a `while`, or use `return`");
+    return;
   }
   if (body.flow.reachable) body.return_to(loop->entry);
   loop->is_left |= node.is(Kind::break_loop) && body.flow.reachable;
@@ -107,7 +108,10 @@ void refuse_unless(Body& body, const Value& holds, ir::Check check, const Produc
     if (kind) operands.push_back(kind);
     body.emit(Act::check, operands).check = body.analyser.program.checks.add(check);
   };
-  if (steps.empty() && !is_true(holds)) return fail(holds);
+  if (steps.empty() && !is_true(holds)) {
+    fail(holds);
+    return;
+  }
   body.when(negation(holds), [&] {
     body.splice(std::move(steps));
     fail(boolean(false));
@@ -147,7 +151,10 @@ void raise(Body& body, const Value& holds, const Value& outcome) {
 // `range(end)`, `range(first, end)` or `range(first, end, step)`.
 void count_range(Body& body, Values ends, Span span, const Turn& turn) {
   if (ends.size() == 1) ends.insert(ends.begin(), integer(0));
-  if (ends.size() == 2) return body.count(ends[0], ends[1], turn);
+  if (ends.size() == 2) {
+    body.count(ends[0], ends[1], turn);
+    return;
+  }
   const Value first = body.stable(ends[0]);
   const Value step = body.stable(ends[2]);
   const Setting narrow(body.context.wide, false);
@@ -182,17 +189,17 @@ Value Body::block_of(const Node& node, const Want& want) {
 
 void Body::statement(const Node& node) {
   switch (node.kind) {
-    case Kind::let: return let(*this, node);
-    case Kind::assign: return assignment(node);
-    case Kind::for_loop: return for_loop(*this, node);
-    case Kind::while_loop: return while_loop(*this, node);
+    case Kind::let: let(*this, node); return;
+    case Kind::assign: assignment(node); return;
+    case Kind::for_loop: for_loop(*this, node); return;
+    case Kind::while_loop: while_loop(*this, node); return;
     case Kind::break_loop:
-    case Kind::next_turn: return leave_turn(*this, node);
-    case Kind::return_value: return return_value(*this, node);
-    case Kind::require: return require(*this, node);
+    case Kind::next_turn: leave_turn(*this, node); return;
+    case Kind::return_value: return_value(*this, node); return;
+    case Kind::require: require(*this, node); return;
     case Kind::dispatch:
     case Kind::schedule:
-    case Kind::cancel: return command(node);
+    case Kind::cancel: command(node); return;
     case Kind::assertion: {
       const Setting pure(context.wide, true);
       check(condition(node[0]), Failure::assertion, node[0].span, "assertion",
@@ -220,9 +227,7 @@ bool Body::iterate(const Node& source, const Value& lowered, const Turn& turn) {
     const std::span<const Node> nodes = source.from(is_call ? 1 : 0);
     Values ends =
         in_order(nodes.size(), [&](size_t at) { return lower_as(nodes[at], TypeId::integer); });
-    if (!is_call && source.number == 0)
-      ends[1] =
-          coerce(arithmetic("+", ends[1], integer(1), source.span), TypeId::integer, source.span);
+    if (!is_call && source.number == 0) ends[1] = plus(ends[1], 1, source.span);
     count_range(*this, std::move(ends), source.span, turn);
     return true;
   }
@@ -287,7 +292,7 @@ Value Body::attempt(const Node& node) {
 
 Value Body::propagate(const Node& node, const Want& want) {
   if (node[0].is(Kind::attempt)) return lower(node[0][0], want);
-  const Value value = shared(need(lower(node[0]), node[0].span));
+  Value value = shared(need(lower(node[0]), node[0].span));
   if (!is_outcome(types, value->type)) return value;
   raise(*this, negation(is_present(field(value, *types.field_index(value->type, "error")))), value);
   return field(value, *types.field_index(value->type, "value"));

@@ -6,7 +6,7 @@ namespace lockstep::sema {
 namespace {
 
 constexpr uint64_t max_size = 2'000'000;
-constexpr uint32_t max_depth = 1000;
+constexpr uint32_t max_term_depth = 1000;
 constexpr size_t text_bytes_per_term = 64;
 
 Value bound(Integer number) {
@@ -35,7 +35,7 @@ Value make_term(Term term) {
     size += operand->size;
     term.depth = std::max(term.depth, operand->depth + 1);
   }
-  if (size > max_size || term.depth > max_depth) throw Excess{"a value here is too large"};
+  if (size > max_size || term.depth > max_term_depth) throw Excess{"a value here is too large"};
   term.size = size;
   return std::make_shared<const Term>(std::move(term));
 }

@@ -21,9 +21,18 @@ class Rule {
   void run() {
     const size_t older = body_.variables.size();
     Block steps = body_.capture([&] {
-      if (node_.is(Kind::assertion)) return assertion();
-      if (node_.is(Kind::assert_fails)) return must_fail();
-      if (node_.is(Kind::mock) || node_.is(Kind::mock_error)) return mock();
+      if (node_.is(Kind::assertion)) {
+        assertion();
+        return;
+      }
+      if (node_.is(Kind::assert_fails)) {
+        must_fail();
+        return;
+      }
+      if (node_.is(Kind::mock) || node_.is(Kind::mock_error)) {
+        mock();
+        return;
+      }
       body_.lower(node_, unused);
     });
     body_.flow.reachable = true;
@@ -34,12 +43,22 @@ class Rule {
     body_.attempt_around(std::move(steps), [&](const Value& failure) {
       const Value why =
           concatenation({body_.field(failure, 0), text(": "), body_.field(failure, 1)});
-      if (!node_.is(Kind::assert_fails))
-        return report(boolean(false), {text("it failed with "), why});
+      if (!node_.is(Kind::assert_fails)) {
+        report(boolean(false), {text("it failed with "), why});
+        return;
+      }
       const Value wanted =
           node_[1] ? body_.shared(body_.lower_as(node_[1], TypeId::text)) : nullptr;
-      if (!wanted) return report(boolean(true), {});
-      report(builtin(Builtin::contains, TypeId::boolean, {why, wanted}),
+      if (!wanted) {
+        report(boolean(true), {});
+        return;
+      }
+      const Value spaced =
+          builtin(Builtin::replace, TypeId::text, {body_.field(failure, 0), text("_"), text(" ")});
+      const auto is_in = [&](const Value& whole) {
+        return builtin(Builtin::contains, TypeId::boolean, {whole, wanted});
+      };
+      report(either(is_in(why), is_in(spaced)),
              {text("it failed with "), why, text(", which does not match "), shown(wanted)});
     });
   }
@@ -56,7 +75,10 @@ class Rule {
     const Node& claim = node_[0];
     const bool compares = claim.is(Kind::binary) &&
                           (claim.text.ends_with('=') || claim.text == "<" || claim.text == ">");
-    if (!compares) return report(body_.condition(claim), {text("it is false")});
+    if (!compares) {
+      report(body_.condition(claim), {text("it is false")});
+      return;
+    }
     Values pair = body_.sides(claim);
     for (Value& side : pair) side = body_.shared(side);
     report(body_.compare(claim.text, pair[0], pair[1], claim[0].span, claim[2].span),
@@ -74,16 +96,21 @@ class Rule {
 
   void mock() {
     if (node_[0].text != "think" && !node_[0].is(Kind::error)) {
-      return body_.error("unsupported_call", node_[0].span,
-                         fmt::format("a mock of {} is not supported", body_.quote(node_[0].span)),
-                         "only `think` can be mocked");
+      body_.error("unsupported_call", node_[0].span,
+                  fmt::format("a mock of {} is not supported", body_.quote(node_[0].span)),
+                  "only `think` can be mocked");
+      return;
     }
     const auto answer = [&](const Value& value) {
       body_.note(node_.is(Kind::mock) ? LOCKSTEP_MOCK_ANSWER : LOCKSTEP_MOCK_FAILURE,
                  to_text(value));
     };
     const Value value = body_.lower(node_[1]);
-    return body_.is(value, Shape::list) ? body_.for_each(value, answer) : answer(value);
+    if (body_.is(value, Shape::list)) {
+      body_.for_each(value, answer);
+    } else {
+      answer(value);
+    }
   }
 
   Body& body_;

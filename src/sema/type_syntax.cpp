@@ -62,8 +62,9 @@ TypeId Analyser::named_type(const Node& node, const Node*& hole) {
 }
 
 std::optional<TypeId> Analyser::find_type(const Node& name) {
-  if (Definition* defined = find_in(type_names, name.text))
+  if (Definition* defined = find_in(type_names, name.text)) {
     return defined_type(*defined, name.span);
+  }
   const TypeId* found = find_in(types.built_in(), name.text);
   return found == nullptr ? std::nullopt : std::optional(*found);
 }

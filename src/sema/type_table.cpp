@@ -181,7 +181,10 @@ TypeId TypeTable::join_anew(TypeId a, TypeId b) {
   std::vector<TypeId> members;
   const auto add = [&](TypeId type) {
     for (TypeId& member : members) {
-      if (const auto merged = merge(member, type)) return void(member = *merged);
+      if (const auto merged = merge(member, type)) {
+        member = *merged;
+        return;
+      }
     }
     members.push_back(type);
   };

@@ -207,6 +207,14 @@ TEST(Sema, GuessesOnlyWhatIsUndeclared) {
                   .guesses.empty());
 }
 
+TEST(Sema, ARecordQualifiesFactsOfItsFields) {
+  lowered(R"(
+    data Door { lock: Lock; motor: Motor; }  data Lock { case Free; case Held; }  data Motor { heat: u8; }
+    domain Door::Cool { self.heat < 50 }
+    machine Door::open(&mut self) requires self.lock in Door::Free, self.motor in Door::Cool { }
+  )");
+}
+
 TEST(Sema, ReadsEachUsedFileOnce) {
   const Analysis analysis =
       analyse_files({{"/main.lks", "use lib::a\nuse \"lib/../lib/b.omg\"\nfn f() { A + B }"},
