@@ -89,6 +89,7 @@ class SqliteJournal : public Journal {
     const auto deadline = std::chrono::steady_clock::now() + lock_patience;
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
       try {
+        // Each call writes a few whole pages to the log, for a few bytes in each.
         if (is_blank()) database_.run("PRAGMA page_size = 2048");
         database_.run("PRAGMA journal_mode = WAL");
         break;
