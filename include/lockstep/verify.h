@@ -43,7 +43,7 @@ const lockstep_report* lockstep_verify(const lockstep_model* model, const char* 
  * that the bug is gone, and LOCKSTEP_INCOMPLETE that the trace no longer applies or met a limit. */
 const lockstep_report* lockstep_replay(const lockstep_model* model, const char* trace_file);
 
-void lockstep_free_result(const lockstep_report* result);
+void lockstep_free_report(const lockstep_report* result);
 
 #ifdef __cplusplus
 }
@@ -61,11 +61,11 @@ using Result = std::shared_ptr<const lockstep_report>;
 inline Result verify(const lockstep_model& model, std::initializer_list<const char*> options = {}) {
   std::vector<const char*> words(options);
   words.push_back(nullptr);
-  return {lockstep_verify(&model, words.data()), lockstep_free_result};
+  return {lockstep_verify(&model, words.data()), lockstep_free_report};
 }
 
 inline Result replay(const lockstep_model& model, const char* trace_file) {
-  return {lockstep_replay(&model, trace_file), lockstep_free_result};
+  return {lockstep_replay(&model, trace_file), lockstep_free_report};
 }
 
 }  // namespace lockstep

@@ -71,6 +71,6 @@ const lockstep_report* lockstep_replay(const lockstep_model* model, const char* 
   });
 }
 
-void lockstep_free_result(const lockstep_report* result) {
+void lockstep_free_report(const lockstep_report* result) {
   delete static_cast<const lockstep::OwnedResult*>(result);
 }

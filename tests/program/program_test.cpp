@@ -242,7 +242,7 @@ TEST_F(Forms, WordsArePrintedAndRefused) {
 class Hosting : public testing::Test {
  protected:
   static lockstep_bytes bytes(std::string_view text) { return {text.data(), text.size()}; }
-  static void entry(lockstep_call* call, lockstep_report*) { body(call); }
+  static void entry(lockstep_call* call, lockstep_result*) { body(call); }
 
   Hosting() { program.functions.add({}); }
 
