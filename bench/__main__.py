@@ -8,6 +8,7 @@ sections (all of them, unless some are named):
   gates     the share of a run that the purity and determinism gates take
   hosted    paxos on linked lists against the flat one, and libraft
   language  check, verify and run on programs in the language, small and large
+  serve     durable workflows beside DBOS, and starting on a large store
 """
 import argparse
 import os
@@ -22,6 +23,7 @@ from bench.liveness import liveness
 from bench.measure import Bench
 from bench.peers.peers import positive
 from bench.safety import beside_peers, edit_to_verdict, gates
+from bench.serving import serving
 from bench.tables import machine, paragraph
 
 
@@ -50,6 +52,7 @@ def main() -> None:
         "gates": ("The cost of the gates", lambda bench: gates(bench, cases.headline)),
         "hosted": ("Hosted cores", lambda bench: hosted(bench, cases.paxos, options.quick)),
         "language": ("The language", language),
+        "serve": ("Serving", serving),
     }
     for name in options.sections:
         if name not in sections:

@@ -40,6 +40,9 @@ install_packages() {
     apt-get install --yes --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
+# Debian's npm conflicts with a Node that came from elsewhere.
+install_npm() { command -v npm >/dev/null || install_packages npm; }
+
 # configure FOLDER [CMAKE OPTION]...
 configure() {
   # Unlike -G, the variable leaves alone a folder that was set up for another generator.
