@@ -2,9 +2,11 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/loading.h"
 #include "cli/terminal.h"
+#include "explore/history_replay.h"
 #include "hosted/link_text.h"
 #include "object/gate.h"
 
@@ -52,6 +54,46 @@ LoadedModel prepare(Arguments& arguments) {
   return {project, arguments.build};
 }
 
+// The text of a file whose first key is `history`. A pipe is left unread, for `read_trace`.
+std::optional<std::string> history_in(const std::filesystem::path& file) {
+  if (std::error_code ignored; !is_regular_file(file, ignored)) return std::nullopt;
+  std::string text = read_file(file);
+  const size_t key = text.find('"');
+  if (key == std::string::npos || text.compare(key, 9, "\"history\"") != 0) return std::nullopt;
+  return text;
+}
+
+int judge_history(const Arguments& arguments, std::string_view text) {
+  const Project project =
+      read_project(std::vector(arguments.inputs.begin(), arguments.inputs.end() - 1));
+  if (!is_program(project)) throw Error("only a program in the language has a history");
+  if (arguments.trace_out || arguments.itf_out) throw Error("a history gives no trace to save");
+  LoadedProgram loaded(project, arguments.build);
+  loaded.load();
+  const HistoryVerdict verdict =
+      replay_history(loaded.analysis.program, loaded.entries, read_json(text));
+  const int code = static_cast<int>(verdict.kind);
+  const auto names = [&](const std::set<std::string>& all, const std::string& title) {
+    std::vector<std::string> words(all.begin(), all.end());
+    if (!arguments.json) return all.empty() ? "" : title + ": " + joined(words) + "\n";
+    for (std::string& word : words) word = json_string(word);
+    return fmt::format(R"(, "{}": {})", title, json_list(words));
+  };
+  const std::string properties =
+      names(verdict.checked, "checked") + names(verdict.unchecked, "unchecked");
+  const char* const word = std::array{"legal", "violation", "illegal"}.at(code);
+  if (arguments.json) {
+    print(fmt::format(R"({{"verdict": "{}", "rows": {}, "reason": {}{}}})", word, verdict.rows,
+                      json_string(verdict.reason), properties) +
+          "\n");
+  } else if (code == 0) {
+    print(fmt::format("legal: {}\n{}", counted(verdict.rows, "row"), properties));
+  } else {
+    print(fmt::format("{}: row {}: {}\n", word, verdict.rows, printable(verdict.reason)));
+  }
+  return code;
+}
+
 }  // namespace
 
 int run_verify(Arguments& arguments) {
@@ -71,6 +113,7 @@ int run_replay(Arguments& arguments) {
   if (arguments.inputs.size() < 2) {
     throw Error("replay needs the model and then the trace: lockstep replay INPUT TRACE");
   }
+  if (const auto text = history_in(arguments.inputs.back())) return judge_history(arguments, *text);
   const SavedTrace trace = read_trace(arguments.inputs.back());
   arguments.inputs.pop_back();
   Outcome outcome = LoadedModel(read_project(arguments.inputs), arguments.build).replay(trace);

@@ -50,11 +50,11 @@ class Answer:
 
 
 class Server:
-    def __init__(self, words, errors, **options):
+    def __init__(self, words, errors, environment=None, **options):
         self.errors = errors
         with errors.open("a") as file:
-            self.process = subprocess.Popen(words, env=ENVIRONMENT, stdout=subprocess.PIPE,
-                                            stderr=file, text=True, **options)
+            self.process = subprocess.Popen(words, env=ENVIRONMENT | (environment or {}), text=True,
+                                            stdout=subprocess.PIPE, stderr=file, **options)
         line = self.process.stdout.readline()
         assert line.startswith("listening on http://127.0.0.1:"), line + errors.read_text()
         self.url = line.split()[-1]
@@ -98,6 +98,12 @@ class Server:
     def history(self, query=""):
         return self.get("/_/history?" + query).json["history"]
 
+    def whole_history(self):
+        rows = []
+        while page := self.history(f"limit=1000&after={len(rows)}"):
+            rows += page
+        return rows
+
     def metrics(self):
         lines = self.get("/_/metrics").text.splitlines()
         return {line.split()[0].removeprefix("lockstep_"): float(line.split()[1])
@@ -125,6 +131,14 @@ class Case(unittest.TestCase):
                               text=True, timeout=120)
         self.assertEqual(done.returncode, code, done.stdout + done.stderr)
         return done.stderr if code else done.stdout
+
+    def replay(self, code, rows, *flags, source=DEPOT):
+        file = self.folder / "history.json"
+        file.write_text(json.dumps({"history": rows}))
+        done = subprocess.run([LOCKSTEP, "replay", source, file, "--json", *flags], env=ENVIRONMENT,
+                              capture_output=True, text=True, timeout=120)
+        self.assertEqual(done.returncode, code, done.stdout + done.stderr)
+        return json.loads(done.stdout)
 
     def gives(self, answer, text):
         self.assertEqual((answer.status, answer.text), (200, text))

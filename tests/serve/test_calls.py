@@ -184,3 +184,5 @@ class Calls(Case):
         self.assertEqual(instance["endings"],
                          {"Refund.run": {"reason": "Refunded", "money": "Sent"}})
         self.assertEqual(instance["commands"] + instance["deadlines"], [])
+        self.assertIn("paid_at_most_once",
+                      self.replay(0, server.history(), source=REFUND)["unchecked"])
