@@ -139,8 +139,10 @@ class Crashes(Case):
         # The rest may die while they are still answering repeats.
         if number % 4:
             self.await_calls(self.chance.randrange(1, 20))
-        # A few lives are long enough for the log to be copied into the store meanwhile.
-        time.sleep(self.chance.uniform(0, 1.5 if number % 100 == 99 else 0.02))
+        # A few die about when the log is being copied into the store.
+        while number % 47 == 46 and not server.metrics()["checkpoints_total"]:
+            self.await_calls(5)
+        time.sleep(self.chance.uniform(0, 0.02))
         trouble(server)
         self.load.aim(None)
         server.stop()
