@@ -12,7 +12,7 @@ std::string_view slot_name_in(std::string_view key) {
   return key.substr(0, key.find_first_of(std::string_view("\0\1", 2)));
 }
 
-bool is_safety(const ir::Property& property) {
+bool is_watchable(const ir::Property& property) {
   return property.kind <= ir::Property::Kind::every_step;
 }
 
@@ -59,14 +59,14 @@ PropertyWatch::PropertyWatch(const ir::Program& program, Invoker& invoker, Memor
     : program_(program), invoker_(invoker), store_(store) {
   for (const ir::Slot& slot : program.slots) slots_[slot.name] = &slot;
   for (const ir::Property& property : program.properties) {
-    if (is_safety(property) && property.assumptions.empty()) watched_.insert(&property);
+    if (is_watchable(property) && property.assumptions.empty()) watched_.insert(&property);
   }
 }
 
 std::set<std::string> PropertyWatch::unchecked() const {
   std::set<std::string> names;
   for (const ir::Property& property : program_.properties) {
-    if (is_safety(property) && !checked.contains(property.name)) names.insert(property.name);
+    if (is_watchable(property) && !checked.contains(property.name)) names.insert(property.name);
   }
   return names;
 }
