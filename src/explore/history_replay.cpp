@@ -21,7 +21,7 @@ struct RowFault {
   throw RowFault{HistoryVerdict::Kind::illegal, std::move(reason)};
 }
 
-const JsonNode& history_field(const JsonNode& object, std::string_view key) {
+const JsonNode& row_field(const JsonNode& object, std::string_view key) {
   const auto found = std::ranges::find(object.items, key, &JsonNode::key);
   if (found == object.items.end()) throw Error(fmt::format("the history lacks a `{}`", key));
   return *found;
@@ -36,7 +36,7 @@ void expect_recorded(std::string_view what, std::string_view recorded, std::stri
 std::string recorded_list(const JsonNode& list, std::initializer_list<const char*> keys) {
   std::vector<std::string> values;
   for (const JsonNode& item : list.items) {
-    for (const char* key : keys) values.push_back(json_string(history_field(item, key).text));
+    for (const char* key : keys) values.push_back(json_string(row_field(item, key).text));
   }
   return json_list(values);
 }
@@ -58,7 +58,7 @@ class HistoryRun {
     try {
       check_properties({}, {});
       for (const JsonNode& row : rows.items) {
-        const std::string& number = history_field(row, "number").text;
+        const std::string& number = row_field(row, "number").text;
         if (number != std::to_string(++verdict.rows)) {
           reject_row(fmt::format("it is missing, and row {} is in its place", number));
         }
@@ -78,7 +78,7 @@ class HistoryRun {
   using Awaited = std::pair<ir::FunctionId, std::string>;
 
   Datum value_in(const JsonNode& row, const char* key, ir::TypeId type) const {
-    const JsonNode& node = history_field(row, key);
+    const JsonNode& node = row_field(row, key);
     if (type == ir::TypeId::unit && node.kind == JsonNode::Kind::object && node.items.empty()) {
       return {};
     }
@@ -90,15 +90,15 @@ class HistoryRun {
   }
 
   void step(const JsonNode& row) {
-    const std::string& name = history_field(row, "handler").text;
+    const std::string& name = row_field(row, "handler").text;
     const auto found = handlers_.find(name);
     if (found == handlers_.end()) reject_row(fmt::format("nobody can call `{}`", name));
     const ir::Function& handler = program_.functions[found->second];
     const Datum arguments = value_in(row, "arguments", handler.parameters);
     if (handler.caller == ir::Function::Caller::host && !settle(found->second, arguments)) {
-      const JsonNode& result = history_field(row, "result");
-      if (history_field(row, "ending").text == "refused" &&
-          history_field(result, "kind").text == "not_pending") {
+      const JsonNode& result = row_field(row, "result");
+      if (row_field(row, "ending").text == "refused" &&
+          row_field(result, "kind").text == "not_pending") {
         return;
       }
       reject_row(fmt::format("no command or deadline awaits `{}` with {}", name,
@@ -133,7 +133,7 @@ class HistoryRun {
 
   Datum recorded_answer(const JsonNode& given, const ir::Outside& outside,
                         std::string_view question) const {
-    expect_recorded("question", history_field(given, "outside").text, outside.name);
+    expect_recorded("question", row_field(given, "outside").text, outside.name);
     Datum answer = value_in(given, "answer", outside.answer);
     if (outside.kind != ir::Outside::Kind::random) return answer;
     const Datum range = decode(program_.types, outside.parameters, question);
@@ -144,7 +144,7 @@ class HistoryRun {
   }
 
   Returned invoke(const JsonNode& row, ir::FunctionId handler, const Datum& arguments) {
-    const std::vector<JsonNode>& answers = history_field(row, "answers").items;
+    const std::vector<JsonNode>& answers = row_field(row, "answers").items;
     size_t used = 0;
     std::optional<std::string> time;
     const auto ask = [&](ir::OutsideId id, std::string_view question) {
@@ -153,8 +153,8 @@ class HistoryRun {
       if (outside.kind == clock && time) return time;
       Datum answer;
       if (outside.kind == caller_id || outside.kind == caller_role) {
-        const JsonNode& caller = history_field(row, "caller");
-        answer.text = history_field(caller, outside.kind == caller_id ? "id" : "role").text;
+        const JsonNode& caller = row_field(row, "caller");
+        answer.text = row_field(caller, outside.kind == caller_id ? "id" : "role").text;
       } else if (used < answers.size()) {
         answer = recorded_answer(answers[used++], outside, question);
       } else {
@@ -174,7 +174,7 @@ class HistoryRun {
 
   void compare_ending(const JsonNode& row, const ir::Function& handler,
                       const Returned& returned) const {
-    const std::string& ending = history_field(row, "ending").text;
+    const std::string& ending = row_field(row, "ending").text;
     if (returned.status == LOCKSTEP_DONE) {
       expect_recorded("ending", ending, "done");
       const ir::Types& types = program_.types;
@@ -187,9 +187,9 @@ class HistoryRun {
     const bool is_refused = returned.status == LOCKSTEP_UNMET || is_catchable(kind);
     const bool is_ignored = kind == ir::Check::Kind::ignore;
     expect_recorded("ending", ending, is_refused ? "refused" : is_ignored ? "ignored" : "failed");
-    const JsonNode& result = history_field(row, "result");
-    expect_recorded("kind", history_field(result, "kind").text, returned.kind);
-    expect_recorded("detail", history_field(result, "detail").text, returned.detail);
+    const JsonNode& result = row_field(row, "result");
+    expect_recorded("kind", row_field(result, "kind").text, returned.kind);
+    expect_recorded("detail", row_field(result, "detail").text, returned.detail);
     if (is_refused || is_ignored) return;
     const std::string words = returned.kind + ": " + returned.detail;
     if (kind == ir::Check::Kind::assumption) reject_row("the outside broke its word: " + words);
@@ -218,10 +218,10 @@ class HistoryRun {
       }
     }
     expect_recorded("moves",
-                    recorded_list(history_field(row, "moves"), {"lifecycle", "id", "from", "to"}),
+                    recorded_list(row_field(row, "moves"), {"lifecycle", "id", "from", "to"}),
                     json_list(moves));
     expect_recorded("compensations",
-                    recorded_list(history_field(row, "compensations"), {"slot", "reason"}),
+                    recorded_list(row_field(row, "compensations"), {"slot", "reason"}),
                     json_list(compensations));
   }
 
@@ -238,7 +238,7 @@ class HistoryRun {
 
 HistoryVerdict replay_history(const ir::Program& program, Entries entries,
                               const JsonNode& history) {
-  const JsonNode& rows = history_field(history, "history");
+  const JsonNode& rows = row_field(history, "history");
   if (rows.kind != JsonNode::Kind::array) throw Error("`history` must be a list of rows");
   return HistoryRun(program, entries).follow(rows);
 }
