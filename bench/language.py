@@ -126,6 +126,26 @@ def time_store(commands: Commands) -> None:
                   runs=10, note=lambda _: f"a store of {pages * size / 2**20:,.0f} MiB")
 
 
+def time_chain(commands: Commands) -> None:
+    flags = ["--set=writes=3", "--nodes=4", "--json"]
+    flags += [f"--property={name}" for name in ("logs_are_prefixes", "acked_everywhere",
+                                                "disks_only_grow", "answered_when_idle")]
+    searches = []
+    for folder, words in (("chain", "C++"), ("chain_language", "the language")):
+        title = f"`verify` of `chain` in {words}, cached"
+        progress(title)
+        runs = [commands.once("verify", ROOT / "examples" / folder, *flags)
+                for _ in range(commands.bench.runs + 1)]
+        measure, output = min(runs[1:], key=lambda run: run[0].seconds)
+        report = json.loads(output)
+        searches.append((report["states"], report["seconds"]["search"]))
+        if searches[0][0] != report["states"]:
+            sys.exit("the two versions of `chain` have different numbers of states")
+        commands.rows.append([title, seconds(measure), mebibytes(measure),
+                              f"{states(report)}, in {searches[-1][1] / searches[0][1]:.2f} "
+                              "times the search time of C++"])
+
+
 def language(bench: Bench) -> None:
     with tempfile.TemporaryDirectory(prefix="bench-", dir=ROOT / "build") as folder:
         commands = Commands(bench, Path(folder))
@@ -154,6 +174,7 @@ def language(bench: Bench) -> None:
         commands.verify("`verify`, 34 functions with contracts, empty cache", functions, proofs,
                         fresh=True)
         commands.verify("The same, unchanged", functions, proofs)
+        time_chain(commands)
         time_store(commands)
     paragraph("Whole processes. `run` syncs its commit to disk.")
     table(["Command", "Time", "Memory", ""], commands.rows)

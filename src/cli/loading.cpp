@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/resources.h"
+#include "cli/systems.h"
 #include "hosted/link_text.h"
 #include "object/gate.h"
 #include "search/verify.h"
@@ -98,6 +99,12 @@ void LoadedModel::load_model(const Project& project) {
 
 void LoadedModel::load_program(LoadedProgram& program) {
   const Analysis& analysis = program.analysis;
+  if (analysis.system) {
+    program.load();
+    sha256_ = program.build.sha256;
+    if (options_.sanitize || passes_gate(program.build)) model_ = &system_model(program);
+    return;
+  }
   // The solver and the compiler work side by side.
   std::future<Proofs> proofs = std::async(std::launch::async, [&] {
     return prove(analysis.program, analysis.sources, LoadedProgram::proof_cache());

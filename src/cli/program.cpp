@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "emit/system.h"
 #include "project/cache.h"
 #include "project/generated.h"
 
@@ -43,6 +44,10 @@ LoadedProgram::LoadedProgram(Project project_to_load, BuildOptions build_options
   }
   std::fputs(to_text(analysis.sources, warnings).c_str(), stderr);
   if (errors.has_errors()) throw SourceError(analysis.sources, errors);
+  if (analysis.system && !project.brief.place.empty()) {
+    throw Error(fmt::format("`verify` at {} is for stored cells; give a system a `property`",
+                            project.brief.place));
+  }
   if (const auto& bugs = analysis.program.bugs; options.bug && !bugs.contains(*options.bug)) {
     throw Error(
         fmt::format("no source mentions bug({}): {}", *options.bug,
@@ -53,7 +58,8 @@ LoadedProgram::LoadedProgram(Project project_to_load, BuildOptions build_options
 void LoadedProgram::load() {
   if (entries.program != nullptr) return;
   const std::string& name = analysis.program.name;
-  emission = emit_c(analysis.program, analysis.sources);
+  emission = analysis.system ? emit_system(analysis.program, *analysis.system, analysis.sources)
+                             : emit_c(analysis.program, analysis.sources);
   build = build_generated(project, name, emission, options.sanitize);
   std::fputs(build.warnings.c_str(), stderr);
   void* const library = dlopen(build.library.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -7,6 +7,7 @@
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/program.h"
+#include "cli/systems.h"
 #include "cli/terminal.h"
 #include "program/codec.h"
 
@@ -71,6 +72,7 @@ int run_run(Arguments& arguments) try {
   const RunOptions& options = arguments.run;
   std::span<const std::string> words = arguments.inputs;
   LoadedProgram loaded(take_project(words), arguments.build);
+  refuse_system(loaded);
   const ir::Program& program = loaded.analysis.program;
   Submission call = read_call(program, words);
   call.again = options.again;

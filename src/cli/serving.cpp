@@ -6,6 +6,7 @@
 #include "cli/building.h"
 #include "cli/calls.h"
 #include "cli/commands.h"
+#include "cli/systems.h"
 #include "cli/terminal.h"
 #include "serve/serve.h"
 #include "serve/wire.h"
@@ -55,6 +56,7 @@ serve::Settings settings_of(const Arguments& arguments) {
 int run_serve(Arguments& arguments) {
   serve::Settings settings = settings_of(arguments);
   LoadedProgram loaded(read_project(arguments.inputs), arguments.build);
+  refuse_system(loaded);
   settings.store = store_of(loaded.project, arguments.run.data);
   if (const auto& command = arguments.run.ask) {
     settings.ask = [&](const OutsideCall& question, const std::function<bool()>& is_unwanted) {

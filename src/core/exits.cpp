@@ -39,7 +39,10 @@ void _exit(int status) { lockstep::leave("_exit", status); }
 __attribute__((noreturn)) void __assert_fail(const char* condition, const char* file, unsigned line,
                                              const char* function) noexcept {
   if (lockstep::in_guarded_call()) {
-    abandon(lockstep::Fault::Kind::crash, fmt::format("fails the assertion `{}`", condition));
+    // Code from the language names no function, and gives a failure's kind and detail.
+    abandon(lockstep::Fault::Kind::crash, function != nullptr && *function == 0
+                                              ? fmt::format("fails with {}", condition)
+                                              : fmt::format("fails the assertion `{}`", condition));
   }
   lockstep::call_real("__assert_fail", condition, file, line, function);
 }

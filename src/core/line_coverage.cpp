@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/given_types.h"
 #include "core/runner.h"
 
 namespace lockstep {
@@ -35,6 +36,16 @@ std::vector<const void*> property_functions(const Model& model) {
     }
   }
   return functions;
+}
+
+// The C of a core that was compiled from another language is not the user's.
+std::vector<LineStart> own_line_starts(const Model& model) {
+  std::vector<LineStart> starts = model.debug.line_starts(entry_points(model), &model.descriptor);
+  if (!given_type(model.core.message)) return starts;
+  std::erase_if(starts, [](const LineStart& start) {
+    return start.source.file.ends_with(".c") || start.source.file.ends_with(".h");
+  });
+  return starts;
 }
 
 // These two take what `describe_code` gives.
@@ -79,7 +90,7 @@ std::string line_list(const std::vector<SourceLine>& lines) {
 
 LineCoverage::LineCoverage(const Model& model)
     : model_(model),
-      starts_(model.debug.line_starts(entry_points(model), &model.descriptor)),
+      starts_(own_line_starts(model)),
       flow_(flow_of(model, starts_)),
       breakpoints_(addresses_of(starts_, flow_),
                    model.hosted != nullptr ? model.hosted->seal_offset : 0) {

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "core/given_types.h"
 
 namespace lockstep {
 namespace {
@@ -93,6 +94,7 @@ Model::Model(const lockstep_model& descriptor, const Options& options)
 TypeRef Model::type_of(const lockstep_type& type, const char* what) const {
   require(type.size <= max_value_bytes, fmt::format("the {} takes {} bytes; the limit is {}", what,
                                                     grouped(type.size), grouped(max_value_bytes)));
+  if (TypeRef given = given_type(type)) return given;
   return type.size == 0 ? nullptr : debug.type_of(type, descriptor.core);
 }
 

@@ -170,6 +170,7 @@ Value with_note(Value value, std::string name, Value note) {
 
 Value decode(const TypeRef& type, std::string_view bytes) {
   if (!type) return bytes.empty() ? Value{} : decode_bytes(bytes);
+  if (type->reader) return type->reader(bytes);
   if (!type->tail && bytes.size() > type->size) {
     return with_note(decode_as(*type, bytes.substr(0, type->size)), "(extra)",
                      decode_bytes(bytes.substr(type->size)));

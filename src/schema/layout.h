@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,6 +60,9 @@ struct Type {
 
   // The bits before the tail that are padding or part of a pointer. Empty if there are none.
   std::string stray_mask;
+
+  // For bytes that have an encoding of their own, and no layout.
+  std::function<Value(std::string_view)> reader;
 
   size_t fixed_size() const { return tail ? tail->offset : size; }
   uint8_t stray_bits_at(size_t offset) const {

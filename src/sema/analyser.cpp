@@ -54,7 +54,8 @@ Analyser::Analyser(Analysis& analysis, const AnalysisOptions& options)
       options(options),
       diagnostics(analysis.diagnostics),
       sink(&diagnostics),
-      program(analysis.program) {
+      program(analysis.program),
+      system(analysis.system) {
   for (uint32_t file = 0; file < sources.size(); ++file) {
     term_budget += 4 * static_cast<int64_t>(sources[file].text.size());
   }

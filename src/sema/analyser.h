@@ -132,6 +132,7 @@ struct Analyser {
   Diagnostics& diagnostics;
   Diagnostics* sink;  // Those of the routine that is being lowered, or else the program's.
   ir::Program& program;
+  std::optional<ir::System>& system;
   TypeTable types;
 
   Names<Definition> constants, type_names, domains;

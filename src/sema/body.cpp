@@ -1,4 +1,4 @@
-#include "sema/body.h"
+#include "sema/system.h"
 
 namespace lockstep::sema {
 namespace {
@@ -182,6 +182,7 @@ Value Body::name(const Node& node, const Want& want) {
   if (Definition* defined = find_in(analyser.constants, node.text)) {
     return analyser.constant(*defined);
   }
+  if (Value value = system_name(*this, node)) return value;
   if (const auto found = find_case(node, want.type)) {
     return make_case(found->first, found->second, {}, node.span);
   }

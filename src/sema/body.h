@@ -282,7 +282,8 @@ class Body : public Builder {
   Flow flow;
   States states;
   std::deque<Variable> variables;
-  Value owned_self;  // Taken by value, and so dropped when the call ends.
+  Value owned_self;   // Taken by value, and so dropped when the call ends.
+  Value node_memory;  // In a node's handler: its memory, or in `apply` its disk.
   uint64_t store_reads = 0;
   std::optional<size_t> old_floor;  // Inside `old`: how many variables are older than it.
   bool old_reads_later = false;     // It has read one of those that has no old value.

@@ -1,5 +1,5 @@
 // The built-in functions that decide how their arguments are evaluated, or that have effects.
-#include "sema/body.h"
+#include "sema/system.h"
 
 namespace lockstep::sema {
 namespace {
@@ -162,6 +162,7 @@ const char* substitute_for(std::string_view name) {
 }  // namespace
 
 Value Body::call_builtin(Call& call) {
+  if (Value value = call_system(*this, call)) return value;
   const Entry* entry = find_in(entries(), call.name);
   if (entry == nullptr) return call_library(call);
   return has_arguments(call, entry->least, entry->most) ? entry->lowers(*this, call)

@@ -1,6 +1,6 @@
 // What a call means, and calls of functions, machines and handlers.
 #include "base/text.h"
-#include "sema/body.h"
+#include "sema/system.h"
 
 namespace lockstep::sema {
 namespace {
@@ -380,7 +380,9 @@ Value Body::invoke(Routine& callee, const Values& arguments, Span span) {
   changes += callee.role == Role::handler ? 1 : 0;
   const TypeId type = rely(callee.result);
   const Value result = type == TypeId::unit || type == never ? nullptr : local(type);
-  emit(Act::call, *callee.id, arguments, result);
+  const bool is_of_node = is_node_handler(analyser, callee);
+  emit(Act::call, *callee.id, is_of_node ? with_memory(*this, callee, arguments, span) : arguments,
+       result);
   return result ? result : term(Form::zero, type);
 }
 

@@ -38,11 +38,14 @@ class Compactor {
     for (const TypeId basic : program.types.ids()) ids_[program.types[basic]] = basic;
   }
 
-  void run() {
+  void run(std::optional<ir::System>& system) {
     for (ir::Function& function : program_.functions) keep(function);
     for (ir::Slot& slot : program_.slots) keep({&slot.key, &slot.value});
     for (ir::Outside& outside : program_.outsides) keep({&outside.parameters, &outside.answer});
     for (ir::Command& command : program_.commands) keep({&command.parameters, &command.outcome});
+    if (!system) return;
+    keep({&system->event, &system->reply});
+    for (ir::System::Role& role : system->roles) keep({&role.memory, &role.disk});
   }
 
  private:
@@ -132,6 +135,8 @@ class Compactor {
 
 }  // namespace
 
-void compact(ir::Program& program, const TypeTable& types) { Compactor(program, types).run(); }
+void compact(ir::Program& program, std::optional<ir::System>& system, const TypeTable& types) {
+  Compactor(program, types).run(system);
+}
 
 }  // namespace lockstep::sema

@@ -1,5 +1,5 @@
 // Who may touch the store or ask the outside world, and the calls and commands that do.
-#include "sema/body.h"
+#include "sema/system.h"
 
 namespace lockstep::sema {
 namespace {
@@ -140,7 +140,8 @@ bool Body::may_write(const Cell* cell, Span span, std::string_view what) {
 }
 
 bool Body::may_ask(Span span, std::string_view what) {
-  if (routine.role >= Role::handler && context.purity.may_ask) return true;
+  const Role least = analyser.system ? Role::machine : Role::handler;
+  if (routine.role >= least && context.purity.may_ask) return true;
   error("misplaced_effect", span, fmt::format("{} cannot use `{}`", place_of(*this), what),
         routine.role == Role::machine ? "declare a `boundary fn` for it"
                                       : "get it in a handler, and pass it in or store it");
@@ -150,6 +151,11 @@ bool Body::may_ask(Span span, std::string_view what) {
 // `arguments` is a literal record.
 Value Body::ask(ir::Outside outside, const Value& arguments) {
   routine.asks = true;
+  if (analyser.system && outside.kind != Source::random &&
+      !outside.name.starts_with(ir::system_call)) {
+    error("system_form", outside.span, fmt::format("a system cannot use `{}`", outside.name),
+          "let a node stand for the outside world, or use a timer or `random`");
+  }
   outside.parameters = arguments->type;
   Value answer = local(outside.answer);
   const Setting at(here, outside.span);
@@ -266,6 +272,7 @@ Value Body::call_guessed(const Unknown& unknown, const Node& node, const Want& w
 
 // `dispatch`, `schedule` or `cancel`.
 void Body::command(const Node& node) {
+  if (analyser.system) return set_timer(*this, node);
   const Node& name = node[0];
   Call call{.node = node, .name = name.text, .arguments = node[1].children};
   const bool dispatches = node.is(Kind::dispatch);

@@ -1,5 +1,5 @@
 // Whole routines: parameters, contracts, results, and the clauses of an event.
-#include "sema/body.h"
+#include "sema/system.h"
 
 namespace lockstep::sema {
 namespace {
@@ -21,6 +21,7 @@ void postconditions(Body& body, const Node& contracts) {
       body.bind({parameter.node->text, parameter.by_reference ? now : as_on_entry(now),
                  as_on_entry(now)});
     }
+    bind_memory(body);
     const Value result = body.local(body.rely(body.routine.result), "result");
     body.function.result_local = ir::LocalId{result->index};
     body.bind({"result", result});
@@ -122,6 +123,7 @@ void Body::declare_parameters() {
       adopt(values[at], each.node->span);
     }
   }
+  take_memory(*this);
 }
 
 void Body::define_function() {
@@ -142,14 +144,17 @@ void Body::define_event(const std::vector<Routine*>& clauses) {
   declare_parameters();
   Values arguments;
   for (const Variable& each : variables) arguments.push_back(each.value);
+  arguments.resize(routine.parameters.size());
   std::map<ir::LifecycleId, Broadcast> regions = sort_clauses(*this, clauses);
   if (regions.empty() || routine.is_damaged) return;
-  if (arguments.empty()) {
+  if (arguments.empty() && !node_memory) {
     error("clause_form", routine.span, "an event with `in` needs the instance's id",
           "make that its first parameter");
     return;
   }
-  const Value id = shared(as_key(arguments[0], TypeId::text, routine.parameters[0].node->span));
+  const Value id =
+      node_memory ? text("node")
+                  : shared(as_key(arguments[0], TypeId::text, routine.parameters[0].node->span));
   Values detail = {text(fmt::format("`{}` is not handled while `", routine.name)), id};
   Values later;
   for (auto& [lifecycle, broadcast] : regions) {

@@ -181,7 +181,7 @@ void Analyser::finish() {
   for (const Slot& slot : slots) program.slots[slot.id].value = slot.value.type;
   for (auto& [call, guess] : guessed_answers) program.guesses.push_back(std::move(guess));
   std::ranges::stable_sort(program.guesses, {}, &ir::Program::Guess::span);
-  compact(program, types);
+  compact(program, system, types);
 }
 
 }  // namespace lockstep::sema

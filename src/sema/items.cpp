@@ -1,5 +1,5 @@
 // The items of the files: their names first, so that any may use any other.
-#include "sema/body.h"
+#include "sema/system.h"
 
 namespace lockstep::sema {
 namespace {
@@ -73,10 +73,13 @@ void Analyser::declare(const std::vector<const Node*>& items) {
   each({Kind::cell, Kind::outside_cell}, [&](const Node& item) {
     if (cells.at(item.text).node == &item) ordered.push_back(&cells.at(item.text));
   });
-  for (Cell* cell : ordered) declare_cell(*cell);
+  declare_system(*this, items);
+  for (Cell* cell : ordered) {
+    if (!system) declare_cell(*cell);
+  }
   for (Cell* cell : ordered) {
     for (const Node& member : cell->node->from(1)) {
-      if (member.is(Kind::command)) declare_command(*cell, member);
+      if (member.is(Kind::command) && !system) declare_command(*cell, member);
       if (member.is(Kind::property) || member.is(Kind::assumption)) {
         claims.emplace_back(&member, cell);
       }
@@ -84,6 +87,7 @@ void Analyser::declare(const std::vector<const Node*>& items) {
   }
   each({Kind::property, Kind::assumption},
        [&](const Node& item) { claims.emplace_back(&item, nullptr); });
+  if (system) declare_system_claims(*this, claims);
   declare_properties(claims);
 
   Words tests;

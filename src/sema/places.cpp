@@ -1,5 +1,5 @@
 // Fields and indices: reading them, and assigning through them.
-#include "sema/body.h"
+#include "sema/system.h"
 
 namespace lockstep::sema {
 namespace {
@@ -214,6 +214,7 @@ void write_slot(Body& body, const Path& path, const Value& value, Span span, Bod
 }  // namespace
 
 Value Body::member(const Node& node) {
+  if (Value value = system_member(*this, node)) return value;
   const Node& base = node[0];
   if (Slot* slot = find_slot(node)) return whole(*slot, node.span);
   if (Slot* slot = find_slot(base); slot != nullptr && slot->layout != Slot::Layout::value) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/program.h"
+#include "ir/system.h"
 #include "source/diagnostic.h"
 
 namespace lockstep {
@@ -21,6 +21,7 @@ struct Analysis {
   Sources sources;
   Diagnostics diagnostics;
   ir::Program program;  // Of no use if there are errors.
+  std::optional<ir::System> system;
 };
 
 // Reads the files and those that they use, and finds every error in one pass. Throws an Error only

@@ -246,6 +246,10 @@ Value Body::call_slot(Slot& slot, Call& call) {
 }
 
 Value Body::next_id(Call& call) {
+  if (analyser.system) {
+    error("system_form", call.node.span, "a system has no `next_id`", "keep a counter in `memory`");
+    return nothing();
+  }
   Cell* cell = context.cell;
   if (cell == nullptr && routine.role == Routine::Role::test && analyser.cells.size() == 1) {
     cell = &analyser.cells.begin()->second;

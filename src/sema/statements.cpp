@@ -269,6 +269,7 @@ Value Body::attempt(const Node& node) {
   }
   const bool was_reachable = flow.reachable;
   const Value maybe_text = zero(types.optional(TypeId::text));
+  const Value saved = node_memory ? spill(node_memory) : nullptr;
   Value result;
   Block body = capture([&] {
     const Value value = lower(node[0]);
@@ -281,6 +282,7 @@ Value Body::attempt(const Node& node) {
                         {coerce(value, type, node.span), maybe_text, maybe_text, maybe_text}));
   });
   attempt_around(std::move(body), [&](const Value& failure) {
+    if (saved) assign(node_memory, saved);
     const Value whole = concatenation({field(failure, 0), text(": "), field(failure, 1)});
     assign(result, term(Form::make, result->type,
                         {zero(types[result->type].fields[0].type), some(whole),

@@ -1,5 +1,6 @@
 // Asking where an instance is in its lifecycle.
 #include "sema/statuses.h"
+#include "sema/system.h"
 
 namespace lockstep::sema {
 namespace {
@@ -129,6 +130,22 @@ Value is_in(Body& body, Cell& cell, const Value& id, const Node& node) {
   return any_of(tests);
 }
 
+bool is_own_id(const Node& node) { return node.is(Kind::string) && node.number == 1; }
+
+// A node is the one instance of its lifecycles, so its code gives no id.
+Value call_with_own_id(Body& body, Call call) {
+  if (!is_node_handler(body.analyser, body.routine) || is_applier(body.routine) || call.receiver ||
+      call.cell != nullptr || call.name == "has_state") {
+    body.error("system_form", call.node.span, fmt::format("`{}` has no meaning here", call.name),
+               "a handler uses its own node's lifecycle, and a property reads `Role[n].lifecycle`");
+    return nothing();
+  }
+  std::vector<Node> arguments = {{.kind = Kind::string, .span = call.node.span, .number = 1}};
+  arguments.insert(arguments.end(), call.arguments.begin(), call.arguments.end());
+  call.arguments = arguments;
+  return body.call_lifecycle(call);
+}
+
 }  // namespace
 
 Value leaf_name(const Region& region, uint32_t leaf) { return text(region.leaves[leaf]->name); }
@@ -175,6 +192,7 @@ Value state_name(Body& body, const Cell& cell, const Node& node) {
 }
 
 Value Body::status(Region& region, const Value& id) {
+  if (analyser.system) return node_status(*this, region);
   const Value stored = load(*region.slot, id);
   Term state =
       *or_else(stored, region.leaves.empty() ? text("") : leaf_name(region, region.initial));
@@ -211,6 +229,9 @@ Value Body::call_lifecycle(Call& call) {
   const bool is_query = queries.contains(call.name);
   if (!moves && !is_query && call.name != "is_in") return nullptr;
   const std::string what = fmt::format("`{}`", call.name);
+  if (analyser.system && (call.arguments.empty() || !is_own_id(call.arguments[0]))) {
+    return call_with_own_id(*this, call);
+  }
   if (!has_arguments(call, is_query ? 1 : 2, moves ? 3 : 2) ||
       !may_read(call.cell, call.node.span, what)) {
     return give_up(call);

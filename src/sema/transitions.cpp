@@ -1,5 +1,6 @@
 // Moving an instance along an edge, with its guards.
 #include "sema/statuses.h"
+#include "sema/system.h"
 
 namespace lockstep::sema {
 namespace {
@@ -203,8 +204,12 @@ class Move {
       body_.when(applies, [&] { check_guard(*guard, current, to); });
     }
     const Setting at(body_.here, span_);
-    body_.emit(Act::move, region.id, from ? Values{id_, to, from} : Values{id_, to}).check =
-        body_.add_check(Failure::transition, span_, "invalid_transition", "invalid transition");
+    if (body_.analyser.system) {
+      move_node(body_, region, from, to, span_);
+    } else {
+      body_.emit(Act::move, region.id, from ? Values{id_, to, from} : Values{id_, to}).check =
+          body_.add_check(Failure::transition, span_, "invalid_transition", "invalid transition");
+    }
     record_ending(region, to);
     if (&region == &cell_.regions[0]) body_.check_moved(cell_, id_, span_);
     return call_.want.unused ? unit() : body_.record({"id", "from", "to"}, {id_, current, to});

@@ -36,15 +36,23 @@ Node Parser::cell_member() {
   const size_t start = at_;
   skip_attributes();
   if (at("on")) return function(Kind::handler);
+  if (at_keyword("apply")) {
+    Node applier = function(Kind::handler);
+    applier.number = 3;
+    return applier;
+  }
   if (at("state")) return lifecycle();
   if (at("command")) return command();
   if (at("property")) return property();
   if (at("assume")) return assumption();
   if (accept("face")) return braced(&Parser::face_member, "write `face { signal name() }`");
-  if (!accept("memory")) throw unknown_member();
+  const bool is_disk = accept("disk");
+  if (!is_disk && !accept("memory")) throw unknown_member();
   Nodes parts;
   braced(&Parser::memory_member, parts, "write `memory { counts: Map<String, Int> }`");
-  return make(Kind::memory, start, parts);
+  Node memory = make(Kind::memory, start, parts);
+  memory.number = is_disk ? 1 : 0;
+  return memory;
 }
 
 Node Parser::test_member() {

@@ -10,11 +10,11 @@ Node Parser::file() {
 
 Node Parser::item() {
   constexpr std::pair<std::string_view, Rule> rules[] = {
-      {"cell", &Parser::cell},        {"data", &Parser::data},
-      {"domain", &Parser::domain},    {"const", &Parser::constant},
-      {"type", &Parser::alias},       {"opaque", &Parser::opaque},
-      {"use", &Parser::use},          {"property", &Parser::property},
-      {"assume", &Parser::assumption}};
+      {"cell", &Parser::cell},         {"data", &Parser::data},
+      {"domain", &Parser::domain},     {"const", &Parser::constant},
+      {"type", &Parser::alias},        {"opaque", &Parser::opaque},
+      {"use", &Parser::use},           {"property", &Parser::property},
+      {"assume", &Parser::assumption}, {"system", &Parser::system}};
   if (at_keyword("pub")) ++at_;
   for (const auto& [keyword, rule] : rules) {
     if (at(keyword)) return (this->*rule)();

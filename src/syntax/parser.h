@@ -98,6 +98,10 @@ class Parser {
   Node state_or_parent();
   Node state_name();
 
+  // systems.cpp
+  Node system();
+  Node system_member();
+
   // statements.cpp
   Node block();
   Node block_member();

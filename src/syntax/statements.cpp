@@ -158,7 +158,9 @@ Node Parser::act(Kind kind) {
   const Node target = name("a name", fix);
   const size_t list = at_;
   Nodes all;
-  separated("(", &Parser::argument, all, fix);
+  if (kind == Kind::dispatch || (at("(") && !peek().starts_line)) {
+    separated("(", &Parser::argument, all, fix);
+  }
   const Node arguments = make(Kind::list, list, all);
   if (kind != Kind::schedule) return make(kind, start, {target, arguments}, target.text);
   expect("after", fix);

@@ -75,6 +75,14 @@ enum class Kind : uint8_t {
   finishes,           // name or path
   fair,               // (name, path, or `member` of a cell's name)...
 
+  // A system's other members are items of the file, as are its types `Event` and `Node`. In it, a
+  // `disk` is a `memory` whose `number` is 1, and an `apply` is a `handler` whose `number` is 3.
+  system,   // name, data, (one of the four below)...   A variant's `number` is its event's kind.
+  setting,  // name, type, expression
+  roles,    // integer, (name or path)...
+  reply,    // type
+  clients,  // block
+
   // Types. A `range` is one too, and `()` is a `tuple_type` of nothing.
   named_type,     // type...   `text` is the name, and the children are what is in `<>`.
   optional_type,  // type
