@@ -93,7 +93,7 @@ class Arguments {
             fmt::format("`{}` changes this argument, so it must be a variable", callee_.name),
             "put it in one with `let`, and pass `&mut` that");
       }
-      return nothing();
+      return body_.spill(term(Form::zero, type));
     }
     const bool is_reference =
         path->variable != nullptr && path->steps.empty() &&

@@ -209,8 +209,8 @@ void Analyser::declare_drop(Routine& routine, TypeId owner) {
   const Definition* definition = find_in(type_names, (*routine.node)[0][0].text);
   const bool is_data =
       routine.is_fragment || (definition != nullptr && definition->node->is(Kind::data));
-  if (is_data && owner != TypeId::unit && parameters.size() <= 2 &&
-      routine.result.type == TypeId::unit) {
+  const bool has_self = !parameters.empty() && !(*parameters[0].node)[1];
+  if (is_data && has_self && parameters.size() <= 2 && routine.result.type == TypeId::unit) {
     parameters[0].borrowed = true;
     drops[owner] = &routine;
   } else if (!routine.is_damaged) {

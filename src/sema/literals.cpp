@@ -99,8 +99,7 @@ Value loose_record(Body& body, const std::vector<std::pair<const Node*, const No
 
 Value record_literal(Body& body, const Node& node, const Want& want) {
   const Node& name = node[0];
-  const std::optional<TypeId> type =
-      name.is(Kind::name) ? body.analyser.find_type(name) : std::nullopt;
+  const std::optional<TypeId> type = body.analyser.find_type(name);
   if (type && body.types.is(*type, Shape::record)) return declared_record(body, node, *type, {});
   const auto found = body.find_case(name, want.type);
   if (found && found->first != never) {

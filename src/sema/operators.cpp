@@ -201,21 +201,23 @@ Value equality(Body& body, const Value& a, const Value& b, Span left, Span right
   return equal((*pair)[0], (*pair)[1]);
 }
 
+// The `Point` of `Point::Visible`, or `never` if there is no such type.
+TypeId qualifier_of(Body& body, const Node& name) {
+  return name.is(Kind::path) ? body.analyser.find_type(name[0]).value_or(never) : never;
+}
+
 // A record's name may qualify a domain or a case of one of its fields.
 bool is_field_type(Body& body, const Node& name, TypeId type) {
-  const std::optional<TypeId> owner =
-      name.is(Kind::path) ? body.analyser.find_type(name[0]) : std::nullopt;
-  return owner && body.types.is(*owner, Shape::record) &&
-         std::ranges::count(body.types[*owner].fields, type, &ir::Field::type) != 0;
+  const TypeId owner = qualifier_of(body, name);
+  return body.types.is(owner, Shape::record) &&
+         std::ranges::count(body.types[owner].fields, type, &ir::Field::type) != 0;
 }
 
 Value in_domain(Body& body, Definition& domain, const Value& subject, Span span) {
   const Node& node = *domain.node;
-  const std::optional<TypeId> type =
-      node[0].is(Kind::path) ? body.analyser.find_type(node[0][0]) : std::nullopt;
-  const Value self = body.shared(type && !is_field_type(body, node[0], subject->type)
-                                     ? body.coerce(subject, *type, span)
-                                     : subject);
+  const TypeId type = qualifier_of(body, node[0]);
+  const bool is_as_given = type == never || is_field_type(body, node[0], subject->type);
+  const Value self = body.shared(is_as_given ? subject : body.coerce(subject, type, span));
   domain.is_used |= !is_never(subject);
   if (domain.in_progress) {
     body.error("circular_definition", node[0].span,

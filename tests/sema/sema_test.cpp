@@ -35,8 +35,9 @@ Analysis analyse_files(const Files& files, std::optional<std::string> bug = {}) 
 
 Texts codes_of(const std::string& source) {
   Texts codes;
-  for (const Diagnostic& each : analyse_files({{"/main.lks", source}}).diagnostics.all)
+  for (const Diagnostic& each : analyse_files({{"/main.lks", source}}).diagnostics.all) {
     codes.emplace_back(each.code);
+  }
   return codes;
 }
 
@@ -76,8 +77,9 @@ size_t statements_in(const ir::Program& program) {
 
 size_t depth_of(const ir::Block& block) {
   size_t depth = 0;
-  for (const ir::Statement& each : block)
+  for (const ir::Statement& each : block) {
     depth = std::max({depth, depth_of(each.body), depth_of(each.otherwise)});
+  }
   return depth + 1;
 }
 
@@ -153,8 +155,9 @@ TEST(Sema, DescribesAController) {
             (Texts{"packed", "booking", "loaded", "on_road", "delivered", "cancelled"}));
   EXPECT_EQ(order.finals, (std::vector<uint32_t>{4, 5}));
   std::string edges;
-  for (const ir::Edge& edge : order.edges)
+  for (const ir::Edge& edge : order.edges) {
     edges += fmt::format("{}{}{} ", edge.from, edge.guarded ? "?" : ">", edge.to);
+  }
   EXPECT_EQ(edges, "0>1 1>2 2>3 3>4 0?5 1?5 2?5 3?5 ");
   EXPECT_TRUE(named(program.properties, "ends").premise);
   EXPECT_EQ(program.functions[program.assumptions.at(0).fair_handlers.at(0)].name, "strike");
@@ -188,8 +191,9 @@ TEST(Sema, GuessesOnlyWhatIsUndeclared) {
   )";
   const ir::Program guessed = lowered(fragment);
   Texts answers;
-  for (const ir::Outside& outside : guessed.outsides)
+  for (const ir::Outside& outside : guessed.outsides) {
     answers.push_back(outside.name + " " + ir::name_of(guessed.types, outside.answer));
+  }
   EXPECT_EQ(answers, (Texts{"self.motor.start ()", "self.sensor.read {result: Beam}",
                             "self.confirm {result: bool}"}));
   EXPECT_EQ(named(guessed.types, "Beam").cases.size(), 2);
@@ -284,8 +288,9 @@ std::pair<std::string, uint32_t> random_pattern(std::mt19937& random) {
       Choices{{"_", 15}, {"0", 1}, {"1..3", 14}, {"0..<2", 3}, {"2 | 3", 12}, {"3", 8}},
       Choices{{"_", 7}, {"()", 1}, {"Plus", 2}, {"Minus", 4}, {"() | Minus", 5}}};
   std::array<std::pair<std::string, uint32_t>, 3> parts;
-  for (size_t at = 0; at < parts.size(); ++at)
+  for (size_t at = 0; at < parts.size(); ++at) {
     parts[at] = columns[at][random() % 2 == 0 ? 0 : random() % columns[at].size()];
+  }
   uint32_t matched = 0;
   for (uint32_t value = 0; value < 24; ++value) {
     matched |= (parts[0].second >> value % 2 & parts[1].second >> value / 2 % 4 &
@@ -324,8 +329,9 @@ TEST(Sema, ComponentsAgreeWithTheClosure) {
     sema::Graph graph(size);
     std::array<uint32_t, size> reaches{};
     for (uint32_t node = 0; node < size; ++node) reaches[node] = 1 << node;
-    for (uint32_t edges = random() % 16; edges > 0; --edges)
+    for (uint32_t edges = random() % 16; edges > 0; --edges) {
       graph[random() % size].push_back(random() % size);
+    }
     for (uint32_t step = 0; step < size * size; ++step) {
       for (const uint32_t next : graph[step % size]) reaches[step % size] |= reaches[next];
     }
@@ -341,8 +347,9 @@ void gather(const syntax::Node& node, std::array<std::vector<Span>, 3>& spans) {
   using syntax::Kind;
   if (node.kind >= Kind::named_type && node.kind <= Kind::array_type) spans[0].push_back(node.span);
   if (node.kind >= Kind::let && node.kind <= Kind::jump) spans[1].push_back(node.span);
-  if (node.kind >= Kind::name && !node.is(Kind::symbol) && !node.is(Kind::entry))
+  if (node.kind >= Kind::name && !node.is(Kind::symbol) && !node.is(Kind::entry)) {
     spans[2].push_back(node.span);
+  }
   for (const syntax::Node& child : node.children) gather(child, spans);
 }
 
