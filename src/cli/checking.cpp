@@ -99,6 +99,10 @@ int judge_history(const Arguments& arguments, std::string_view text) {
 int run_verify(Arguments& arguments) {
   arguments.request.line_coverage = !arguments.build.sanitize;
   const LoadedModel model = prepare(arguments);
+  if (const auto from = arguments.named.find("from"); from != arguments.named.end()) {
+    LoadedProgram earlier(read_project(std::vector{from->second}), {});
+    return finish(arguments, model.verify_upgrade(earlier, arguments.request));
+  }
   return finish(arguments, model.verify(arguments.request));
 }
 

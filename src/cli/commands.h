@@ -53,6 +53,7 @@ int run_build(Arguments& arguments);
 int run_serve(Arguments& arguments);
 int run_instances(Arguments& arguments);
 int run_history(Arguments& arguments);
+int run_migrate(Arguments& arguments);
 int run_backup(Arguments& arguments);
 
 }  // namespace lockstep

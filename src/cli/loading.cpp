@@ -103,6 +103,11 @@ void LoadedModel::load_program(LoadedProgram& program) {
     program.load();
     sha256_ = program.build.sha256;
     if (options_.sanitize || passes_gate(program.build)) model_ = &system_model(program);
+    if (std::ranges::any_of(analysis.program.functions, [](const ir::Function& function) {
+          return !function.preconditions.empty() || !function.postconditions.empty();
+        })) {
+      warnings_.emplace_back("contracts in a system are checked where runs reach them, not proved");
+    }
     return;
   }
   // The solver and the compiler work side by side.
@@ -139,6 +144,25 @@ Outcome LoadedModel::verify(Request request) const {
   request.warnings = warnings_;
   return run(
       [&] { return target_ ? verify_program(*target_, request) : check_model(*model_, request); });
+}
+
+Outcome LoadedModel::verify_upgrade(LoadedProgram& earlier, Request request) const {
+  if (!target_) throw Error("--from is for stored cells, not for systems or models in C and C++");
+  if (has_code_to_explore(earlier.analysis.program)) earlier.load();
+  Target old = {earlier.analysis.program, earlier.analysis.sources, earlier.project.brief,
+                earlier.entries};
+  for (const std::filesystem::path& file : earlier.project.files) {
+    old.run_words.push_back(proximate(file));
+  }
+  Target target = *target_;
+  target.earlier = &old;
+  // A proof may rest on what holds in every store that the program itself has filled.
+  target.proofs = {};
+  for (Target* each : {&old, &target}) {
+    each->run_words.insert(each->run_words.end(), {"--data", "upgrade-data"});
+  }
+  request.warnings = warnings_;
+  return run([&] { return verify_program(target, request); });
 }
 
 Outcome LoadedModel::simulate(const Request& request, const Walks& walks,

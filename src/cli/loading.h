@@ -27,6 +27,9 @@ class LoadedModel {
 
   Outcome verify(Request request) const;
 
+  // From every store that `earlier` can leave.
+  Outcome verify_upgrade(LoadedProgram& earlier, Request request) const;
+
   // It is an Error if walks cannot judge one of the `required` properties.
   Outcome simulate(const Request& request, const Walks& walks,
                    const std::vector<std::string>& required) const;

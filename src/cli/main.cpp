@@ -151,6 +151,13 @@ class Command {
     return *this;
   }
 
+  Command& dry_run() {
+    app_.add_flag_callback(
+        "--dry-run", [&named = arguments_.named] { named["dry-run"] = ""; },
+        "Say what would change, and change nothing");
+    return *this;
+  }
+
   Command& server() {
     named("port", "N", "Default 7400; 0 picks a free one");
     named("host", "ADDRESS", "Default 127.0.0.1; any but loopback needs --tokens");
@@ -205,6 +212,7 @@ void declare_commands(CLI::App& program, Arguments& arguments) {
     return Command(program, arguments, name, summary, inputs);
   };
   command("verify", "Search every order of events", model)
+      .named("from", "OLD", "Start from every store that this earlier source can leave")
       .environment()
       .limits()
       .search()
@@ -248,6 +256,7 @@ void declare_commands(CLI::App& program, Arguments& arguments) {
       .named("before", "NUMBER", "The calls that precede this one")
       .named("after", "NUMBER", "The calls that follow this one")
       .page();
+  command("migrate", "Bring a store to this source", source).data().dry_run().bug();
   command("backup", "Copy a store, even while it is served", "The source, and the file to write")
       .data()
       .json();
@@ -338,7 +347,7 @@ int run(int argc, char** argv, Arguments& arguments) {
       {"keep", run_keep},       {"test", run_test},         {"bugs", run_bugs},
       {"gate", run_gate},       {"check", run_check},       {"run", run_run},
       {"build", run_build},     {"serve", run_serve},       {"instances", run_instances},
-      {"history", run_history}, {"backup", run_backup}};
+      {"history", run_history}, {"backup", run_backup},     {"migrate", run_migrate}};
   return commands.at(name)(arguments);
 }
 

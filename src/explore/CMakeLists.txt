@@ -1,1 +1,1 @@
-lockstep_module(explore lockstep_emit lockstep_flow lockstep_lifecycle lockstep_program lockstep_trace)
+lockstep_module(explore lockstep_emit lockstep_flow lockstep_lifecycle lockstep_runtime lockstep_trace)

@@ -264,7 +264,7 @@ void CallCache::note_act(const Act& act, Ending& ending) {
     ending.passages.push_back({instance(lifecycle, id).index, lifecycle, act.from, act.to});
   } else if (act.kind == LOCKSTEP_DISPATCH) {
     const ir::Command& command = program_.commands[ir::CommandId{act.subject}];
-    if (!command.then && !command.model) return;
+    if (!command.then && !command.model && !inquiry_.keeps_commands) return;
     Place& place = places.add({.kind = Place::Kind::command,
                                .key = fmt::format("\1c{:08}{}", act.subject, act.data),
                                .arguments = act.data,

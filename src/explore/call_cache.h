@@ -67,6 +67,9 @@ class CallCache {
   // The place of an instance's state. One thread at a time.
   const Place& instance(ir::LifecycleId lifecycle, const std::string& encoded_id);
 
+  // Throws Outgrown. One thread at a time.
+  std::vector<uint32_t> world_of(const Estate& estate, size_t words);
+
   Places places;
   std::deque<Ending> all_endings;
   // For each check that has refused a call of each handler, one such call.

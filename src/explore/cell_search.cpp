@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "explore/heritage.h"
 #include "explore/leaves.h"
 
 namespace lockstep::exploration {
@@ -48,7 +49,9 @@ std::optional<Found> CellSearch::run(const Scenario& scenario, const Goals& goal
       const size_t known_instances = instance_count();
       std::vector<Goal> all = goals(*game);
       all.insert(all.begin(), soundness_goal());
-      std::optional<Found> found = inquiry.search(*game, all, cap);
+      std::optional<Found> found = inquiry.heritage != nullptr
+                                       ? search_from_estates(inquiry, *game, all, cap)
+                                       : inquiry.search(*game, all, cap);
       cache.most_runs.reset();
       if (found && found->outcome.verdict != Verdict::incomplete &&
           (offer_computed_values() || instance_count() != known_instances)) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "explore/heritage.h"
 
 namespace lockstep::exploration {
 namespace {
@@ -139,12 +140,16 @@ Story::Story(const CellSearch& search, const Found& found)
       inquiry_(search.inquiry),
       invoker_(inquiry_.program, inquiry_.target.entries) {
   if (found.worlds.empty()) return;
-  trace.loop_start = found.outcome.trace.loop_start;
-  trace.shortest = found.outcome.trace.shortest;
-  trace.steps.push_back({Value().add("kind", Value::symbol("start")),
-                         "the store is empty",
-                         {},
-                         world_value(found.worlds[0])});
+  if (found.estate != nullptr) {
+    trace = inquiry_.heritage->story_of(*found.estate);
+    store_ = found.estate->store;
+  } else {
+    trace.shortest = found.outcome.trace.shortest;
+    trace.steps.push_back({Value().add("kind", Value::symbol("start")), "the store is empty"});
+  }
+  trace.steps.back().world = world_value(found.worlds[0]);
+  if (const auto loop = found.outcome.trace.loop_start)
+    trace.loop_start = *loop + trace.steps.size() - 1;
   for (size_t index = 0; index < found.plays.size(); ++index) {
     tell(found.plays[index], found.worlds[index + 1]);
   }
@@ -245,7 +250,8 @@ Value Story::world_value(Words world) const {
 
 StatePath path_of(const ir::Lifecycle& lifecycle, const Found& found, uint32_t place) {
   const std::optional<size_t> loop_start = found.outcome.trace.loop_start;
-  StatePath path = {{lifecycle.initial}};
+  const uint32_t first = found.worlds.empty() ? 0 : Places::read(found.worlds[0], place);
+  StatePath path = {{first == 0 ? lifecycle.initial : first - 1}};
   for (size_t index = 0; index < found.plays.size(); ++index) {
     if (found.plays[index].ending == nullptr) continue;
     for (const Ending::Passage& passage : found.plays[index].ending->passages) {

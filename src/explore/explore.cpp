@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "explore/cell_game.h"
 #include "explore/checks.h"
+#include "explore/heritage.h"
 #include "search/verdict.h"
 
 namespace lockstep {
@@ -19,6 +20,7 @@ void check_selection(const Target& target, const std::vector<Expectation>& expec
                      const std::vector<std::string>& selection) {
   std::vector<std::string> known = {"reachable",   "liveness",  "think_isolated",  "deadlock_free",
                                     "termination", "contracts", "events_answered", "can_finish"};
+  if (target.earlier != nullptr) known.emplace_back("upgrade");
   for (const Expectation& expectation : expectations) known.push_back(expectation.name);
   for (const ir::Property& property : target.program.properties) known.push_back(property.name);
   for (const std::string& name : selection) {
@@ -62,7 +64,9 @@ Outcome examine(const Target& target, const Request& request, std::optional<Walk
   const std::vector<Expectation> expectations = resolve(target.brief, target.program);
   check_selection(target, expectations, request.options.properties);
   Inquiry inquiry(target, request, walks);
-  check_cells(inquiry, expectations);
+  std::optional<Heritage> heritage;
+  if (target.earlier != nullptr) inquiry.heritage = &heritage.emplace(inquiry, *target.earlier);
+  if (!heritage || heritage->is_whole) check_cells(inquiry, expectations);
   check_machines(inquiry);
   report_obligations(inquiry);
   list_assumptions(inquiry);

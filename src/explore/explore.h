@@ -20,6 +20,7 @@ struct Target {
   Entries entries;
   Proofs proofs;
   std::vector<std::string> run_words;  // What comes between `lockstep run` and a handler.
+  const Target* earlier = nullptr;  // Then it is checked from every store that this one can leave.
 };
 
 // Whether any of its code can be called. If not, a Target needs no entries.

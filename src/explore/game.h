@@ -120,11 +120,14 @@ struct Goal {
 // That no bug has broken the world. It must be the first goal.
 Goal soundness_goal();
 
+struct Estate;
+
 struct Found {
   Outcome outcome;  // Its properties are the goals.
   size_t goal = 0;  // That failed.
   std::vector<Play> plays;
   std::vector<std::vector<uint32_t>> worlds;  // One more than the plays, if there is a trace.
+  const Estate* estate = nullptr;  // After an upgrade, what the first of those is made from.
 };
 
 // Searches with the engine, or takes random walks.

@@ -62,13 +62,14 @@ Bounds bounds_of(const Options& options) {
 
 }  // namespace
 
-Inquiry::Inquiry(const Target& target, const Request& request, std::optional<Walks> walks)
+Inquiry::Inquiry(const Target& target, const Request& request, std::optional<Walks> walks,
+                 std::optional<Flow> given)
     : target(target),
       program(target.program),
       request(request),
       walks(walks),
       proved(proved_checks(target.proofs)),
-      flow(analyse_flow(program, proved)),
+      flow(given ? std::move(*given) : analyse_flow(program, proved)),
       bounds(bounds_of(request.options)),
       ledger(request.options.properties) {
   if (flow.ids_are_isolated && !is_set("ids")) bounds.ids = 1;

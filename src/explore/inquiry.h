@@ -22,10 +22,13 @@ struct Bounds {
   uint32_t crashes = 1;
 };
 
+class Heritage;
+
 // What all the checks of one program share.
 class Inquiry {
  public:
-  Inquiry(const Target& target, const Request& request, std::optional<Walks> walks);
+  Inquiry(const Target& target, const Request& request, std::optional<Walks> walks,
+          std::optional<Flow> given = {});
 
   // A search within what is left of the time. Past `cap` states it gives nothing.
   std::optional<Found> search(Game& game, const std::vector<Goal>& goals,
@@ -71,8 +74,10 @@ class Inquiry {
   const std::optional<Walks> walks;
   const std::set<ir::CheckId> proved;  // Wherever they are owed.
   const Flow flow;
-  bool watches_steps = false;  // An `every step` property is asked.
-  Bounds bounds;               // The user's, or else the defaults.
+  bool watches_steps = false;          // An `every step` property is asked.
+  Bounds bounds;                       // The user's, or else the defaults.
+  bool keeps_commands = false;         // Even those that have neither an outcome nor a model.
+  const Heritage* heritage = nullptr;  // If searches of the cells start from an upgrade.
   Ledger ledger;
   const Stopwatch watch;
 

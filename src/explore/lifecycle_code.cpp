@@ -206,7 +206,7 @@ void LifecycleCheck::check_progress(CellSearch& search, const Expectation& expec
   const Claim claimed = claim(expectation.name, "eventually", expectation.claim);
   const StateGraph observed(lifecycle_, taken_);
   std::string why_open;
-  if (!never_sticks || refute(observed, monitor)) {
+  if (!never_sticks || inquiry_.heritage != nullptr || refute(observed, monitor)) {
     for (const Place* instance : search.instances(id_)) {
       if (auto objection = find_lingering(search, monitor, *instance, why_open)) {
         return ledger_.fails(claimed, std::move(*objection));
@@ -271,7 +271,7 @@ bool LifecycleCheck::has_sure_way_out(const Monitor& monitor) const {
   for (uint32_t state = 0; state < graph_.size(); ++state) {
     if (alert[state] && !has_sure_exit_[state]) return false;
   }
-  return !refute(graph_, monitor);
+  return inquiry_.heritage == nullptr && !refute(graph_, monitor);
 }
 
 }  // namespace lockstep::exploration

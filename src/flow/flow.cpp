@@ -167,8 +167,13 @@ class FlowFinder {
 
 }  // namespace flow
 
-Flow analyse_flow(const ir::Program& program, const std::set<ir::CheckId>& never_fails) {
-  const flow::Web web = flow::weave(program, never_fails);
+Flow analyse_flow(const ir::Program& program, const std::set<ir::CheckId>& never_fails,
+                  bool keeps_all) {
+  flow::Web web = flow::weave(program, never_fails);
+  if (keeps_all) {
+    flow::append(web.observed, flow::stored_nodes(web, [](ir::Slot::Kind) { return true; }));
+    flow::append(web.observed, web.pending);
+  }
   return flow::FlowFinder(web).find();
 }
 

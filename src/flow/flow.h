@@ -88,6 +88,8 @@ struct Flow {
 
 // Tests are left out. A check in `never_fails` makes nothing matter, and neither does the overflow
 // of an `Int` to which a small constant is added. It takes time linear in the program.
-Flow analyse_flow(const ir::Program& program, const std::set<ir::CheckId>& never_fails);
+// With `keeps_all`, whatever is stored or pending matters.
+Flow analyse_flow(const ir::Program& program, const std::set<ir::CheckId>& never_fails,
+                  bool keeps_all = false);
 
 }  // namespace lockstep

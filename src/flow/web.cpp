@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "flow/weaver.h"
+#include "ir/rules.h"
 
 namespace lockstep::flow {
 
@@ -167,7 +168,7 @@ std::vector<Node> Web::inputs() const {
   };
   for (const ir::FunctionId id : program.functions.ids()) {
     const ir::Function& function = program.functions[id];
-    if (function.kind != ir::Function::Kind::handler ||
+    if (function.kind != ir::Function::Kind::handler || is_rule(function) ||
         function.caller != ir::Function::Caller::nobody) {
       add(routines[id].parameters);
     }

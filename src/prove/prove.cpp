@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/resources.h"
+#include "ir/rules.h"
 #include "prove/verifier.h"
 
 namespace lockstep {
@@ -14,8 +15,9 @@ namespace {
 constexpr size_t functions_for_each_thread = 8;
 
 bool is_entered_from_outside(const ir::Function& function) {
-  return !is_part_of_caller(function) || (function.kind == ir::Function::Kind::handler &&
-                                          function.caller != ir::Function::Caller::nobody);
+  return !is_part_of_caller(function) || is_rule(function) ||
+         (function.kind == ir::Function::Kind::handler &&
+          function.caller != ir::Function::Caller::nobody);
 }
 
 class Prover {
@@ -34,7 +36,8 @@ class Prover {
     for (const ir::FunctionId id : program.functions.ids()) {
       if (is_entered_from_outside(program.functions[id])) functions.push_back(id);
     }
-    processes_.resize(std::min<size_t>(usable_cores(), 1 + functions.size() / functions_for_each_thread));
+    processes_.resize(
+        std::min<size_t>(usable_cores(), 1 + functions.size() / functions_for_each_thread));
     for (const ir::FunctionId id : functions) {
       Solver solver(shared_, processes_[verifiers_.size() % processes_.size()],
                     program.name + '\n' + full_name(program, id));

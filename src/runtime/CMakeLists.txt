@@ -1,2 +1,2 @@
-lockstep_module(runtime lockstep_journal)
+lockstep_module(runtime lockstep_journal lockstep_lifecycle)
 target_link_libraries(lockstep_runtime PRIVATE xxhash)

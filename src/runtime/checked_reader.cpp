@@ -19,7 +19,7 @@ void CheckedReader::check(const ir::Slot& slot, ir::TypeId type, std::string_vie
   try {
     decode(types_, type, bytes);
   } catch (const Error&) {
-    report_damage(journal_, "a value of `" + slot.name + "`");
+    report_damage(journal_.name(), "a value of `" + slot.name + "`");
   }
 }
 

@@ -62,6 +62,12 @@ std::string result_json(const ir::Program& program, ir::FunctionId handler, cons
   return json_text(program.types, type, decode(program.types, type, reply.value));
 }
 
+std::string move_json(const std::string& lifecycle, const std::string& id, const std::string& from,
+                      const std::string& to) {
+  return fmt::format(R"({{"lifecycle": {}, "id": {}, "from": {}, "to": {}}})",
+                     json_string(lifecycle), json_string(id), json_string(from), json_string(to));
+}
+
 std::string arguments_json(const ir::Types& types, ir::TypeId parameters, std::string_view bytes) {
   if (types[parameters].fields.empty()) return "{}";
   return json_text(types, parameters, decode(types, parameters, bytes));
@@ -101,18 +107,6 @@ Runtime::Runtime(const ir::Program& program, Entries entries, Journal& journal)
       description_(describe(shape_)),
       fingerprint_(fingerprint_of(description_)) {}
 
-void Runtime::adopt() {
-  const auto fingerprint = journal_.fact("fingerprint");
-  if (fingerprint == fingerprint_) return;
-  const auto description = journal_.fact("shape");
-  const bool is_sound = description ? fingerprint == fingerprint_of(*description)
-                                    : !fingerprint && !journal_.next_key("", "");
-  if (!is_sound) report_damage(journal_, "the description of its types");
-  if (description) migrate(journal_, read_shape(*description), shape_);
-  journal_.set_fact("shape", description_);
-  journal_.set_fact("fingerprint", fingerprint_);
-}
-
 std::optional<int64_t> Runtime::find_awaiting(const Submission& call) {
   const ir::Types& types = program_.types;
   const Datum arguments =
@@ -144,10 +138,8 @@ int64_t Runtime::record(const Submission& call, const Reply& reply, const std::v
     if (act.kind == LOCKSTEP_MOVE) {
       const ir::Lifecycle& lifecycle = program_.lifecycles[ir::LifecycleId{act.subject}];
       instances[act.data] = Mention::moved;
-      moves.push_back(fmt::format(R"({{"lifecycle": {}, "id": {}, "from": {}, "to": {}}})",
-                                  json_string(program_.slots[lifecycle.slot].name),
-                                  json_string(act.data), json_string(lifecycle.states[act.from]),
-                                  json_string(lifecycle.states[act.to])));
+      moves.push_back(move_json(program_.slots[lifecycle.slot].name, act.data,
+                                lifecycle.states[act.from], lifecycle.states[act.to]));
     } else if (act.kind == LOCKSTEP_COMPENSATE) {
       compensations.push_back(fmt::format(R"({{"slot": {}, "reason": {}}})",
                                           json_string(program_.slots[ir::SlotId{act.subject}].name),

@@ -9,7 +9,7 @@
 #include "journal/journal.h"
 #include "runtime/answers.h"
 #include "runtime/checked_reader.h"
-#include "runtime/shape.h"
+#include "runtime/migration.h"
 
 namespace lockstep {
 
@@ -43,9 +43,11 @@ struct Reply {
   std::vector<Pending> started;  // The commands dispatched, and the deadlines left armed.
 };
 
-// These three give the words of the history.
+// These four give the words of the history.
 std::string_view name_of(Reply::Kind kind);
 std::string result_json(const ir::Program& program, ir::FunctionId handler, const Reply& reply);
+std::string move_json(const std::string& lifecycle, const std::string& id, const std::string& from,
+                      const std::string& to);
 std::string arguments_json(const ir::Types& types, ir::TypeId parameters, std::string_view bytes);
 
 // Waits for the answer to a `think` or a boundary.
@@ -61,7 +63,7 @@ class Runtime {
 
   // Each transaction starts with this, since another process may have run another source. It
   // converts the data if the store's shape is not the program's, and throws if it does not fit.
-  void adopt();
+  Changes adopt();
 
   // Applies a call of a handler inside the caller's transaction, which may hold many. After
   // Exhausted the transaction is as it was; after any other Error it must be rolled back.

@@ -8,6 +8,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "ir/walk.h"
+#include "lifecycle/state_graph.h"
 #include "program/json.h"
 
 namespace lockstep {
@@ -126,6 +128,57 @@ ir::Type read_type(const JsonNode& node) {
   return type;
 }
 
+void spell_out(const ir::Expression& value, std::string& text) {
+  text += fmt::format("({} {} {} {}", static_cast<int>(value.kind), value.index, value.number,
+                      json_string(value.text));
+  for (const ir::Expression& operand : value.operands) spell_out(operand, text);
+  text += ')';
+}
+
+// The code of a function and of those that it calls, with nothing that says where it is.
+void spell_out(const ir::Program& program, ir::FunctionId id, std::set<ir::FunctionId>& seen,
+               std::string& text) {
+  text += program.functions[id].name;
+  if (!seen.insert(id).second) return;
+  ir::for_each_statement(program.functions[id], [&](const ir::Statement& statement) {
+    const bool calls = statement.kind == ir::Statement::Kind::call;
+    text +=
+        fmt::format("[{} {} {} {}]", static_cast<int>(statement.kind), calls ? 0 : statement.index,
+                    statement.body.size(), statement.otherwise.size());
+    if (statement.target) spell_out(*statement.target, text);
+    for (const ir::Expression& operand : statement.operands) spell_out(operand, text);
+    if (calls) spell_out(program, ir::FunctionId{statement.index}, seen, text);
+  });
+}
+
+std::string digest_of_invariants(const ir::Program& program, const ir::Slot& slot) {
+  std::string text;
+  std::set<ir::FunctionId> seen;
+  for (const ir::FunctionId id : slot.invariants) spell_out(program, id, seen, text);
+  return text.empty() ? "" : fingerprint_of(text);
+}
+
+void add_graph(const ir::Lifecycle& lifecycle, StoreShape::Slot& slot) {
+  const StateGraph graph(lifecycle);
+  StateSet terminal(graph.size());
+  for (uint32_t state = 0; state < graph.size(); ++state)
+    terminal[state] = graph.is_terminal(state);
+  const StateSet finishing = graph.reaching(terminal);
+  slot.initial = lifecycle.states[lifecycle.initial];
+  for (uint32_t state = 0; state < graph.size(); ++state) {
+    slot.states.insert(lifecycle.states[state]);
+    if (!terminal[state]) slot.moving.insert(lifecycle.states[state]);
+    if (terminal[state] || finishing[state]) slot.finishing.insert(lifecycle.states[state]);
+  }
+  for (const uint32_t state : lifecycle.finals) slot.finals.insert(lifecycle.states[state]);
+}
+
+std::string names_json(const std::set<std::string>& names) {
+  std::vector<std::string> texts(names.size());
+  std::ranges::transform(names, texts.begin(), json_string);
+  return json_list(texts);
+}
+
 }  // namespace
 
 std::string stored_name(const ir::Program& program, const ir::Command& command) {
@@ -137,11 +190,11 @@ StoreShape shape_of(const ir::Program& program) {
   for (const ir::Slot& slot : program.slots) {
     if (program.cells[slot.cell].outside) continue;
     shape.slots[slot.name] = {std::string(name_of(slot.kind)), slot.key, slot.value};
+    shape.slots[slot.name].invariants = digest_of_invariants(program, slot);
   }
   for (const ir::Lifecycle& lifecycle : program.lifecycles) {
     if (program.cells[lifecycle.cell].outside) continue;
-    shape.slots.at(program.slots[lifecycle.slot].name)
-        .states.insert(lifecycle.states.begin(), lifecycle.states.end());
+    add_graph(lifecycle, shape.slots.at(program.slots[lifecycle.slot].name));
   }
   for (const ir::Command& command : program.commands) {
     shape.commands[stored_name(program, command)] = command.parameters;
@@ -158,12 +211,14 @@ std::string describe(const StoreShape& shape) {
   TypeList list{shape.types};
   const std::string slots = object_of(shape.slots, [&](const auto& named) {
     const StoreShape::Slot& slot = named.second;
-    std::vector<std::string> states(slot.states.size());
-    std::ranges::transform(slot.states, states.begin(), json_string);
     const size_t key = list.number(slot.key);
-    return std::pair(named.first,
-                     fmt::format(R"({{"kind": "{}", "key": {}, "value": {}, "states": [{}]}})",
-                                 slot.kind, key, list.number(slot.value), joined(states)));
+    return std::pair(
+        named.first,
+        fmt::format(R"({{"kind": "{}", "key": {}, "value": {}, "states": {}, )"
+                    R"("initial": {}, "moving": {}, "finishing": {}, "invariants": "{}"}})",
+                    slot.kind, key, list.number(slot.value), names_json(slot.states),
+                    json_string(slot.initial), names_json(slot.moving), names_json(slot.finishing),
+                    slot.invariants));
   });
   const auto typed = [&](const auto& named) {
     return std::pair(named.first, list.number(named.second));
@@ -182,7 +237,14 @@ StoreShape read_shape(std::string_view description) {
     StoreShape::Slot& slot = shape.slots[node.key];
     slot = {member(node, "kind").text, type_in(member(node, "key")),
             type_in(member(node, "value"))};
-    for (const JsonNode& state : member(node, "states").items) slot.states.insert(state.text);
+    for (const auto& [key, names] :
+         {std::pair("states", &slot.states), std::pair("moving", &slot.moving),
+          std::pair("finishing", &slot.finishing)}) {
+      for (const JsonNode& state : member(node, key).items) names->insert(state.text);
+    }
+    if (slot.states.contains(member(node, "initial").text))
+      slot.initial = member(node, "initial").text;
+    slot.invariants = member(node, "invariants").text;
   }
   for (const JsonNode& node : member(root, "commands").items) {
     shape.commands[node.key] = type_in(node);

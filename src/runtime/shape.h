@@ -15,6 +15,11 @@ struct StoreShape {
     ir::TypeId key = ir::TypeId::unit;
     ir::TypeId value = ir::TypeId::unit;
     std::set<std::string> states;
+    std::string initial;
+    std::set<std::string> moving;     // The states that have an exit...
+    std::set<std::string> finishing;  // ...and those that are, or lead to, one that has none.
+    std::set<std::string> finals;     // As declared. It is not stored.
+    std::string invariants;           // A digest of their code.
   };
 
   ir::Types types = ir::basic_types();

@@ -1,5 +1,6 @@
 // The members of a cell: slots, invariants, handlers and commands.
 #include "base/text.h"
+#include "ir/rules.h"
 #include "sema/body.h"
 
 namespace lockstep::sema {
@@ -43,6 +44,7 @@ void Analyser::declare_cell(Cell& cell) {
   std::vector<std::string_view> events;
   Names<std::vector<const Node*>> clauses;
   Names<const Node*> signals;
+  std::set<std::string_view> rules;
   for (const Node& member : members) {
     if (member.is(Kind::lifecycle)) {
       is_first(cell.region_names.insert(member.text).second, member[0], "a lifecycle");
@@ -52,6 +54,9 @@ void Analyser::declare_cell(Cell& cell) {
     if (member.is(Kind::lifecycle)) declare_lifecycle(cell, member);
     if (member.is(Kind::signal)) {
       is_first(signals.emplace(member.text, &member).second, member[0], "a signal");
+    } else if (member.is(Kind::handler) && (member.number == 1 || member.number == 2)) {
+      is_first(rules.insert(member.text).second, member[0], "a rule for");
+      add_handler(cell, member, fmt::format("{}{}", ir::rule_prefix, member.text), false);
     } else if (member.is(Kind::handler)) {
       if (!clauses.contains(member[0].text)) events.push_back(member[0].text);
       clauses[member[0].text].push_back(&member);

@@ -1,8 +1,10 @@
 // Lowers every routine until no inferred type changes. Types only widen, and callees go first, so
 // most routines are lowered once. One pass never starts another, so the stack stays shallow.
+#include "ir/rules.h"
 #include "sema/body.h"
 #include "sema/compact.h"
 #include "sema/components.h"
+#include "sema/rules.h"
 
 namespace lockstep::sema {
 namespace {
@@ -35,7 +37,9 @@ Caller caller_of(const Routine& routine, bool is_model) {
   if (routine.role != Role::handler) return Caller::nobody;
   if (is_model) return Caller::worker;
   if (routine.is_for_host) return Caller::host;
-  if (routine.name.starts_with('_')) return Caller::nobody;
+  if (routine.name.starts_with('_') || routine.name.starts_with(ir::rule_prefix)) {
+    return Caller::nobody;
+  }
   return routine.cell->outside ? Caller::world : Caller::client;
 }
 
@@ -151,6 +155,7 @@ void Analyser::check_calls() {
 
 void Analyser::finish() {
   for (Routine& routine : routines) {
+    if (routine.name.starts_with(ir::rule_prefix)) check_rule(*this, routine);
     std::ranges::move(routine.diagnostics.all, std::back_inserter(diagnostics.all));
   }
   // Either may be the echo of another error.

@@ -43,6 +43,7 @@ Node Parser::cell_member() {
   }
   if (at("state")) return lifecycle();
   if (at("command")) return command();
+  if (at("migrate")) return rule();
   if (at("property")) return property();
   if (at("assume")) return assumption();
   if (accept("face")) return braced(&Parser::face_member, "write `face { signal name() }`");
@@ -134,6 +135,32 @@ Node Parser::command() {
   const Node outcome = accept("->") ? or_error(start, [&] { return type(); }) : Node();
   const Node then = accept("then") ? name("a handler", fix) : Node();
   return make(Kind::command, start, {declared, taken, outcome, then}, declared.text);
+}
+
+// A handler whose `number` is 1, or 2 for `migrate a -> b`, which is a rule that returns "b".
+Node Parser::rule() {
+  if (!at("->", 2)) {
+    Node written = function(Kind::handler);
+    written.number = 1;
+    return written;
+  }
+  const size_t start = at_++;
+  const Node old_name = state_name();
+  ++at_;
+  Node new_name = state_name();
+  new_name.kind = Kind::string;
+  const Node id = make(Kind::parameter, start,
+                       {Node{.kind = Kind::name, .span = old_name.span, .text = "id"},
+                        Node{.kind = Kind::named_type, .span = old_name.span, .text = "String"}},
+                       "id");
+  const Node nothing = make(Kind::list, start);
+  const Node block = make(Kind::block, start, {make(Kind::return_value, start, {new_name})});
+  Node renaming =
+      make(Kind::handler, start,
+           {old_name, make(Kind::list, start, {id}), Node(), nothing, block, nothing, Node()},
+           old_name.text);
+  renaming.number = 2;
+  return renaming;
 }
 
 Node Parser::lifecycle() {

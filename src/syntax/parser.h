@@ -91,6 +91,7 @@ class Parser {
   Node memory_member();
   Node attribute();
   Node command();
+  Node rule();
   Node lifecycle();
   Node lifecycle_member();
   Node edges();
