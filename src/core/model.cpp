@@ -216,6 +216,8 @@ std::string Model::describe(const Fault& raw) const {
   const Fault fault = explained(raw);
   // Where a loop happens to be when its time is up differs from run to run.
   if (fault.kind == Fault::Kind::hang) return fault.what;
+  // A failure in a compiled system names its own place.
+  if (given_type(core.message)) return fault.what;
   for (const void* frame : fault.frames) {
     if (const std::string place = debug.describe_code(frame); !place.empty()) {
       return fmt::format("{}, in {}", fault.what, place);
