@@ -120,7 +120,9 @@ Value Evaluator::builtin(const ir::Expression& expression) {
       if (is_text) break;
       return {index_of(subject, all[0], operands[1])};
     case Builtin::slice: return {slice(all[0], all[1], all[2])};
-    case Builtin::push: mention(TypeId::integer, {length(all[0])}); return {handle(Op::append, all)};
+    case Builtin::push:
+      mention(TypeId::integer, {length(all[0])}, handle(Op::append, all));
+      return {handle(Op::append, all)};
     case Builtin::reverse: return {handle(Op::reverse, all)};
     case Builtin::sort: return {sorted(subject, all[0])};
     case Builtin::lookup: return as_optional(shape, read(shape, all[0], operands[1]));

@@ -11,11 +11,12 @@ using ir::FunctionId;
 using ir::LocalId;
 
 constexpr uint64_t term_budget = 1'000'000;
-constexpr uint64_t unrolled_term_budget = 60'000;
+constexpr uint64_t unrolled_term_budget = 25'000;
 
 // In statements, and calls in progress.
 constexpr size_t largest_followed = 200;
-constexpr size_t most_followed = 3000;
+constexpr size_t most_followed = 600;
+constexpr size_t most_followed_in_handlers = 20'000;
 constexpr int deepest_followed = 8;
 constexpr int deepest_handler = 24;
 constexpr int deepest_call = 48;
@@ -111,7 +112,7 @@ void Executor::enter_with_any_arguments(FunctionId id, bool is_first) {
     const bool is_zeroed = function.starts_zeroed && at == 0 && parameter.name == "self" &&
                            (turns_ || survey_[id].callers.empty());
     const Value value = is_zeroed ? layout_.zero(*this, parameter.type) : fresh(parameter.type);
-    if (!is_zeroed) note_origin(value, {Origin::Kind::parameter, parameter.name});
+    if (!is_zeroed) note_origin(value, {Origin::Kind::parameter, parameter.name, {}, domain_of(parameter.type) == ir::TypeId::integer});
     given = std::move(given) + value;
   }
   if (is_first) arguments = given;
@@ -127,8 +128,8 @@ void Executor::enter_state(FunctionId machine, uint32_t state) {
   Frame frame{machine, function};
   const Setting current(frame_, &frame);
   state_ = {Term::yes};
-  for (const LocalId id : function.locals.ids()) {
-    if (function.locals[id].lasting) state_.locals[id] = fresh(function.locals[id].type);
+  for (uint32_t at = 0; at < function.parameter_count; ++at) {
+    state_.locals[LocalId{at}] = fresh(function.locals[LocalId{at}].type);
   }
   for (const LocalId id : function.states[state].parameters) {
     state_.locals[id] = fresh(function.locals[id].type);
@@ -143,13 +144,14 @@ Term Executor::holds(FunctionId predicate, const Value& given) {
 }
 
 // Properties share the variables for their parameters, which keeps the instances few.
-Breach Executor::breach_of(FunctionId predicate) {
+const Breach& Executor::breach_of(FunctionId predicate) {
   const Setting state(state_, state_);
   const Setting aborted(aborted_, Term::no);
   const Setting exact(turns_, std::nullopt);
   const Setting other_answers(constant_answers_, {});
   const ir::Function& function = program_.functions[predicate];
-  Breach breach;
+  Breach& breach = breaches_.emplace_back();
+  const Setting own_facts(facts_, &breach.facts);
   std::map<ir::TypeId, size_t> seen;
   for (uint32_t at = 0; at < function.parameter_count; ++at) {
     const ir::TypeId type = function.locals[LocalId{at}].type;
@@ -165,12 +167,12 @@ Breach Executor::breach_of(FunctionId predicate) {
 }
 
 const Term& Executor::hypothesis_of(FunctionId predicate) {
-  Term& hypothesis = hypotheses_[predicate] = Term::yes;
+  Term& hypothesis = hypotheses_.emplace_back(Term::yes);
   Universal& universal = universals_.emplace_back();
   for (const ir::Field& field : program_.types[program_.functions[predicate].parameters].fields) {
     universal.types.push_back(field.type);
   }
-  universal.conjunction = &hypothesis;
+  universal.facts = &hypothesis;
   universal.assume = [=, this](const Value& given) {
     const Setting aborted(aborted_, Term::no);
     const Setting exact(turns_, std::nullopt);
@@ -260,7 +262,7 @@ bool Executor::follows(const Frame& frame) const {
   if (in_progress != 0) return false;
   if (frame.function.kind == ir::Function::Kind::predicate) return true;
   if (is_part_of_caller(frame.function) || aborted_ || leads_to_ranked) {
-    return frame.depth <= deepest_handler && followed_size_ <= most_followed * 10;
+    return frame.depth <= deepest_handler && followed_size_ <= most_followed_in_handlers;
   }
   return frame.function.postconditions.empty() && survey_[frame.id].size <= largest_followed &&
          frame.depth <= deepest_followed && followed_size_ <= most_followed;
@@ -332,6 +334,7 @@ void Executor::summarise(const Value& given) {
   // An `ensures` may call its own function.
   const bool uses_contract = in_progress <= 2 && frame_->depth < deepest_handler;
   const std::span<const ir::Statement> body = function.body;
+  spend(function.body.size() / 4);
   const size_t prologue = uses_contract ? prologue_of(function) : 0;
   const State before = state_;
   run(body.first(prologue));

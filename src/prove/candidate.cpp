@@ -9,6 +9,7 @@ namespace lockstep::proving {
 namespace {
 
 constexpr size_t most_closed_keys = 12;
+constexpr size_t most_terms_for_wishes = 5000;
 constexpr int most_wishes_asked = 16;
 constexpr int most_wishes_asked_of_vectors = 2;
 
@@ -107,6 +108,7 @@ Answer best_answer(Terms& terms, Solver& solver, Term goal, const Value& wishes,
                    const Value& watched) {
   Answer best = solver.decide(terms, goal, watched);
   int left = best.theory == Theory::bit_vectors ? most_wishes_asked_of_vectors : most_wishes_asked;
+  left = std::min<size_t>(left, 1 + most_terms_for_wishes / terms.cone({goal}).size());
   const auto grant = [&](Term wish) {
     if (left-- <= 0) return false;
     Answer better = solver.ask(terms, terms.both(goal, wish), watched, best.theory);

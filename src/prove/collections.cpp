@@ -1,6 +1,4 @@
-// Lists and maps, and what is true of all their entries.
-#include <algorithm>
-
+// Lists and maps.
 #include "prove/evaluator.h"
 
 namespace lockstep::proving {
@@ -8,12 +6,7 @@ namespace {
 
 using ir::TypeId;
 
-// An instance may mention more values, for which universals are stated in the next round.
-constexpr int rounds = 3;
-constexpr size_t most_instances = 1000;
-constexpr size_t most_instances_of_one = 64;
-constexpr size_t most_mentioned = 64;
-constexpr uint64_t instance_budget = 200'000;
+// A list of a known length up to this is searched item by item.
 constexpr Integer longest_search = 64;
 
 }  // namespace
@@ -30,10 +23,10 @@ Value Evaluator::read_raw(const Shape& shape, Term handle, const Value& key) {
 Value Evaluator::read(const Shape& shape, Term handle, const Value& key) {
   Value found = read_raw(shape, handle, key);
   assume(layout_.is_value_if(*this, found[0], shape.element, std::span(found).subspan(1)));
-  mention(shape.key, key);
+  mention(shape.key, key, handle);
   if (!shape.is_map) return found;
   const Term least = choice(found[0], number(1), Term::zero);
-  facts_ = both(facts_, implies(both(state_.reach, guard_), at_most(least, length(handle))));
+  add_fact(implies(both(state_.reach, guard_), at_most(least, length(handle))));
   return found;
 }
 
@@ -45,7 +38,7 @@ Value Evaluator::element(const ir::Type& list, Term handle, Term index) {
   const Value found = read(shape_of(list), handle, {index});
   const Node& built = node(handle);
   if (built.op != Op::keys && built.op != Op::values) {
-    walks_.push_back({shape_of(list), handle, index, {index}});
+    walks_.push_back({shape_of(list), handle, index, {index}, handle});
     return part_of(found, 1);
   }
   const Shape shape = shape_of(program_.types[static_cast<TypeId>(built.number)]);
@@ -56,7 +49,7 @@ Value Evaluator::element(const ir::Type& list, Term handle, Term index) {
   const Value result = built.op == Op::keys ? key : part_of(stored, 1);
   assume(both(stored[0], equal(result, part_of(found, 1))));
   assume(equal(this->handle(Op::position, Value{map} + key, built.number), index));
-  walks_.push_back({shape, map, index, key});
+  walks_.push_back({shape, map, index, key, keys});
   return result;
 }
 
@@ -87,7 +80,7 @@ void Evaluator::assume_extensional(const ir::Type& type, Term left, Term right) 
   const Term count = length_of(left);
   const Term as_long = equal(count, length_of(right));
   assume(equal(are_equal, both(as_long, agree_at(fresh(shape.key)))));
-  for_all(shape.key, [=, this](const Value& key) { assume(implies(are_equal, agree_at(key))); });
+  for_all(shape.key, {left, right}, [=, this](const Value& key) { assume(implies(are_equal, agree_at(key))); });
 }
 
 Term Evaluator::index_of(TypeId list, Term handle, const Value& sought) {
@@ -106,7 +99,7 @@ Term Evaluator::index_of(TypeId list, Term handle, const Value& sought) {
   const Term found = opaque(ir::Builtin::index_of, list, TypeId::integer, Value{handle} + sought)[0];
   const Term is_there = is_at(found);
   assume(either(equal(found, number(-1)), is_there));
-  for_all(TypeId::integer, [=, this](const Value& index) {
+  for_all(TypeId::integer, {handle}, [=, this](const Value& index) {
     const Term matches = is_at(index[0]);
     assume(implies(matches, is_index(found, add(index[0], number(1)))));
   });
@@ -117,14 +110,14 @@ Term Evaluator::column(Op op, TypeId map, Term handle) {
   const Shape shape = shape_of(program_.types[map]);
   const auto type = static_cast<uint32_t>(map);
   const Term list = this->handle(op, {handle}, type);
-  for_all(shape.key, [=, this](const Value& key) {
+  for_all(shape.key, {handle}, [=, this](const Value& key) {
     const Value stored = read(shape, handle, key);
     const Value index = {this->handle(Op::position, Value{handle} + key, type)};
     const Value key_there =
         read({.element = shape.key}, this->handle(Op::keys, {handle}, type), index);
     assume(implies(stored[0], equal(key_there, Value{Term::yes} + key)));
     if (op == Op::keys) return;
-    assume(implies(stored[0], equal(read_raw({.element = shape.element}, list, index), stored)));
+    assume(implies(stored[0], equal(read({.element = shape.element}, list, index), stored)));
   });
   return list;
 }
@@ -133,7 +126,7 @@ Term Evaluator::column(Op op, TypeId map, Term handle) {
 Term Evaluator::sorted(TypeId list, Term handle) {
   const Shape shape = shape_of(program_.types[list]);
   const Term result = this->handle(Op::sort, {handle}, static_cast<uint32_t>(list));
-  for_all(TypeId::integer, [=, this](const Value& index) {
+  for_all(TypeId::integer, {result}, [=, this](const Value& index) {
     const Value here = read(shape, result, index);
     const Value last = read_raw(shape, result, {add(length(handle), number(-1))});
     assume(implies(here[0], equal(here, read(shape, handle, fresh(TypeId::integer)))));
@@ -146,80 +139,6 @@ Term Evaluator::sorted(TypeId list, Term handle) {
     in_order(here, last);
   });
   return result;
-}
-
-TypeId Evaluator::domain_of(TypeId type) const {
-  switch (program_.types[type].kind) {
-    case ir::Type::Kind::integer: return TypeId::integer;
-    case ir::Type::Kind::text: return TypeId::text;
-    default: return type;
-  }
-}
-
-void Evaluator::mention(TypeId type, const Value& value) {
-  // On a path that is not taken, a list may hold what its type does not allow.
-  const auto is_list = [&](const Leaf& leaf) { return is_collection(program_.types[leaf.type]); };
-  if (std::ranges::any_of(layout_.leaves(type), is_list)) return;
-  std::vector<Value>& values = mentioned_[domain_of(type)];
-  if (values.size() < most_mentioned && std::ranges::find(values, value) == values.end()) {
-    values.push_back(value);
-  }
-}
-
-void Evaluator::for_all(TypeId type, std::function<void(const Value&)> assume) {
-  universals_.push_back({{type}, std::move(assume), &facts_, both(state_.reach, guard_)});
-}
-
-void Evaluator::instantiate(Universal& universal,
-                            const std::map<TypeId, std::vector<Value>>& mentioned) {
-  std::vector<std::pair<Value, Term>> tuples = {{{}, universal.guard}};
-  for (const TypeId type : universal.types) {
-    const auto values = mentioned.find(domain_of(type));
-    if (values == mentioned.end()) return;
-    for (const auto& [start, guard] : std::exchange(tuples, {})) {
-      for (const Value& value : values->second) {
-        if (tuples.size() == most_instances_of_one) break;
-        tuples.emplace_back(start + value, both(guard, layout_.is_value(*this, type, value)));
-      }
-    }
-  }
-  for (const auto& [arguments, guard] : tuples) {
-    if (guard == Term::no || instances_ == most_instances) continue;
-    if (!universal.stated.insert(arguments).second) continue;
-    ++instances_;
-    const Setting state(state_, {guard});
-    universal.assume(arguments);
-    *universal.conjunction = both(*universal.conjunction, implies(guard, state_.reach));
-  }
-}
-
-// What a text that equals a literal has in common with it.
-void Evaluator::state_literals() {
-  const auto rank = [&](Term text) {
-    return handle(Op::rank, {text}, static_cast<uint32_t>(TypeId::text));
-  };
-  Term previous = Term::zero;
-  for (const auto& [text, term] : literals()) {
-    if (measures_text_) {
-      facts_ = both(facts_, equal(raw({Op::length, length_bits, 0, {term}}), length(term)));
-    }
-    if (orders_text_) facts_ = both(facts_, below(rank(std::exchange(previous, term)), rank(term)));
-  }
-}
-
-Term Evaluator::facts() {
-  if (std::exchange(is_saturated_, true)) return facts_;
-  set_budget(instance_budget);
-  within_budget([&] {
-    for (int round = 0; round < rounds; ++round) {
-      const auto mentioned = mentioned_;
-      // An instance may add universals, so this cannot hold an iterator.
-      for (size_t done = 0; done != universals_.size();) instantiate(universals_[done++], mentioned);
-    }
-    state_literals();
-  });
-  set_budget(instance_budget * 10);
-  return facts_;
 }
 
 }  // namespace lockstep::proving

@@ -23,8 +23,10 @@ struct State {
 struct Universal {
   std::vector<ir::TypeId> types;
   std::function<void(const Value& arguments)> assume;
-  Term* conjunction = nullptr;  // What its instances are added to.
+  Term* facts = nullptr;  // What its instances are added to.
   Term guard = Term::yes;
+  // If there are any, only the keys of these count, and of those made from the same ones.
+  Value collections;
   std::set<Value> stated;
 };
 
@@ -34,21 +36,33 @@ struct Walk {
   Term handle = Term::zero;
   Term index = Term::zero;
   Value key;
+  Term list = Term::zero;  // What the index is an index of.
 };
+
+struct Mention {
+  ir::TypeId domain = ir::TypeId::unit;
+  Value value;
+  Term collection = Term::zero;  // That it is a key of, if any.
+};
+class Mentions;
 
 class Evaluator : public Terms {
  public:
   Evaluator(const Survey& survey, uint64_t budget)
       : Terms(budget), survey_(survey), program_(survey.program), layout_(survey.layout) {}
 
+  // Completes all facts, by stating the universals.
+  void saturate();
+
   // What holds besides `reach`, and is costly enough to be left out of the first question.
-  Term facts();
+  Term facts = Term::yes;
 
  protected:
   Value evaluate(const ir::Expression& expression);
   Term scalar(const ir::Expression& expression) { return evaluate(expression).at(0); }
   Value fresh(ir::TypeId type);
   void assume(Term fact) { state_.reach = both(state_.reach, implies(guard_, fact)); }
+  void add_fact(Term fact) { *facts_ = both(*facts_, fact); }
 
   // Whether there is an entry at `key`, and then its leaves.
   Value read(const Shape& shape, Term handle, const Value& key);
@@ -60,16 +74,16 @@ class Evaluator : public Terms {
   Term put(const Shape& shape, Term map, const Value& key, const std::optional<Value>& value);
   Term length_of(Term handle);
 
-  void for_all(ir::TypeId type, std::function<void(const Value&)> assume);
+  void for_all(ir::TypeId type, Value collections, std::function<void(const Value&)> assume);
   // Makes a value one of those for which universals are stated.
-  void mention(ir::TypeId type, const Value& value);
+  void mention(ir::TypeId type, const Value& value, Term collection = Term::zero);
   ir::TypeId domain_of(ir::TypeId type) const;
 
   const Survey& survey_;
   const ir::Program& program_;
   const Layout& layout_;
   State state_;
-  Term facts_ = Term::yes;
+  Term* facts_ = &facts;  // Each property has facts of its own.
   std::deque<Universal> universals_;
   std::vector<Walk> walks_;
 
@@ -90,11 +104,11 @@ class Evaluator : public Terms {
   Term column(Op op, ir::TypeId map, Term handle);
   Term sorted(ir::TypeId list, Term handle);
 
-  void instantiate(Universal& universal, const std::map<ir::TypeId, std::vector<Value>>& mentioned);
+  void instantiate(Universal& universal, Mentions& mentions);
   void state_literals();
 
   Term guard_ = Term::yes;  // Within an expression: what this part may rely on.
-  std::map<ir::TypeId, std::vector<Value>> mentioned_;
+  std::vector<Mention> mentioned_;
   size_t instances_ = 0;
   bool is_saturated_ = false;
   bool measures_text_ = false;

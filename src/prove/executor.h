@@ -13,6 +13,7 @@ struct Origin {
   Kind kind = Kind::parameter;
   std::string name;
   Span span;
+  bool is_integer = false;
 };
 
 // The head of a loop, or a state on a cycle. One turn from here stands for every turn, so all that
@@ -32,8 +33,10 @@ struct Cut {
   };
 
   Term reach = Term::no;
-  Term first = Term::no;  // The terms from this one up to `end` were made for the turn.
-  Term end = Term::no;
+  Term first = Term::no;  // Of the terms that were made for the turn.
+  size_t first_test = 0;  // Which of the executor's `tests` the turn makes.
+  size_t end_test = 0;
+  const Term* facts = nullptr;  // Those of the function, or of the property that it is in.
   std::vector<Changed> changed;
   std::vector<Arrival> arrivals;  // From outside, and from the turn.
   Value hints;                    // The function's contract, as it would be here.
@@ -55,6 +58,7 @@ struct Asked {
 // What it takes for a property to be false after the call.
 struct Breach {
   Term term = Term::no;
+  Term facts = Term::yes;
   Value arguments;
 };
 
@@ -72,8 +76,8 @@ class Executor : public Evaluator {
   // In place of that too: any values for the parameters of a state, and its `requires`.
   void enter_state(ir::FunctionId machine, uint32_t state);
 
-  // These two come before `facts`, which completes the term of each hypothesis.
-  Breach breach_of(ir::FunctionId predicate);
+  // These two come before `saturate`, which completes what they refer to.
+  const Breach& breach_of(ir::FunctionId predicate);
   const Term& hypothesis_of(ir::FunctionId predicate);
 
   Value arguments;
@@ -82,6 +86,7 @@ class Executor : public Evaluator {
   // After each `requires` of the function or state that was entered.
   std::vector<std::pair<ir::CheckId, Term>> admitted;
   std::vector<Asked> asked;
+  Value tests;  // The conditions of branches and checks.
   std::deque<Cut> cuts;
   std::map<Term, Origin> origins;
   size_t approximations = 0;  // Cuts, and calls that were not followed.
@@ -149,7 +154,7 @@ class Executor : public Evaluator {
   Cut open_cut(const Writes& writes, const Origin& origin);
   void arrive(Cut& cut, const State& state);
   void close_cut(Cut cut);
-  void recall_turns(const ir::Statement& statement, const Writes& writes, Term first, Term index);
+  void recall_turns(const ir::Statement& statement, const Writes& writes, Value lists, Term first, Term index);
   void sum_turns(const Cut& cut, const Walk& walk, Term end);
   void bound_total(const Walk& walk, Term summand, Term is_never_negative);
 
@@ -194,7 +199,8 @@ class Executor : public Evaluator {
   std::vector<ir::FunctionId> unfollowed_;  // Handlers, whose checks are still to be seen.
   std::map<ir::Outside::Kind, Value> constant_answers_;
   std::map<std::pair<ir::TypeId, size_t>, Value> witnesses_;
-  std::map<ir::FunctionId, Term> hypotheses_;
+  std::deque<Breach> breaches_;
+  std::deque<Term> hypotheses_;
   std::set<Term> unassigned_;  // Variables for locals that have no value yet.
 };
 

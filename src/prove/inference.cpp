@@ -5,26 +5,26 @@
 namespace lockstep::proving {
 namespace {
 
-constexpr size_t most_guesses = 1200;
-constexpr size_t most_guesses_at_a_cut = 300;
-constexpr size_t most_constants = 8;
-constexpr size_t most_paired = 5;
-constexpr uint32_t most_scanned = 2000;  // Terms of the turn, and a tenth as many before it.
-constexpr int most_rounds = 200;
+constexpr size_t most_guesses = 600;
+constexpr size_t most_guesses_at_a_cut = 200;
+constexpr size_t most_constants = 6;
+constexpr size_t most_paired = 4;
+constexpr size_t most_tests = 200;  // Of the turn, and a tenth as many before it.
+constexpr int deepest_test = 6;
+constexpr size_t most_terms_asked = 200'000;
 
 // A guess may mention only the cut's variables and what was there before the first turn. No guess
 // does arithmetic on a handle, since each question numbers those as it likes.
 class Guesser {
  public:
-  Guesser(Terms& terms, const Cut& cut) : terms_(terms), cut_(cut), arrivals_(cut.arrivals) {
+  Guesser(Executor& terms, const Cut& cut) : terms_(terms), cut_(cut), arrivals_(cut.arrivals) {
     for (const Cut::Changed& each : cut.changed) add_changed(each);
     for (const Term hint : cut.hints) add_conjuncts(hint, 0);
-    const auto first = static_cast<uint32_t>(cut.first);
-    const uint32_t end = std::min(static_cast<uint32_t>(cut.end), first + most_scanned);
-    for (uint32_t at = first; at < end; ++at) add_tested(Term{at});
-    for (uint32_t at = first - std::min(first, most_scanned / 10); at < first; ++at) {
-      add_known(Term{at});
+    const size_t end = std::min(cut.end_test, cut.first_test + most_tests);
+    for (size_t at = cut.first_test - std::min(cut.first_test, most_tests / 10); at < end; ++at) {
+      add_comparisons(terms.tests[at], at < cut.first_test, 0);
     }
+    for (const Measure& measure : measures_) add_step(measure);
     for (const Measure& measure : measures_) add_bounds(measure);
     for (const Measure& measure : measures_) add_relations(measure);
   }
@@ -88,48 +88,73 @@ class Guesser {
     return std::ranges::find(measures_, term, &Measure::now) != measures_.end();
   }
 
-  // A comparison that the turn makes, and those next to it.
-  void add_tested(Term term) {
-    const Node& node = terms_.node(term);
-    if (node.op != Op::equal && node.op != Op::at_most && node.op != Op::add) return;
-    const Term left = node.operands[0];
-    const Term right = node.operands[1];
-    if (is_limit_of_a_type(left) || is_limit_of_a_type(right)) return;
-    for (const Term operand : node.operands) {
-      const bool is_number = terms_.constant_of(operand) && terms_.node(operand).bits != 0;
-      if (is_number && constants_.size() < most_constants) constants_.insert(operand);
+  void add_constant(Term term) {
+    const bool is_number = terms_.constant_of(term) && terms_.node(term).bits != 0;
+    if (is_number && constants_.size() < most_constants) constants_.insert(term);
+  }
+
+  void add_comparisons(Term test, bool is_earlier, int depth) {
+    const Node& node = terms_.node(test);
+    if (node.op >= Op::negation && node.op <= Op::disjunction && depth < deepest_test) {
+      for (const Term operand : node.operands) add_comparisons(operand, is_earlier, depth + 1);
     }
-    if (node.op == Op::equal) add_either_way(term);
-    if (node.op == Op::add || (node.op == Op::equal && !is_measure(left) && !is_measure(right))) return;
+    if (node.op != Op::equal && node.op != Op::at_most) return;
+    if (is_limit_of_a_type(node.operands[0]) || is_limit_of_a_type(node.operands[1])) return;
+    is_earlier ? add_known(node) : add_tested(test, node.operands[0], node.operands[1]);
+  }
+
+  // A comparison that the turn makes, and those next to it.
+  void add_tested(Term test, Term left, Term right) {
+    add_constant(left);
+    add_constant(right);
+    add_either_way(test);
+    if (!is_measure(left) && !is_measure(right)) return;
     add_order(left, right);
-    if (is_measure(left)) add(terms_.at_most(left, terms_.add(right, terms_.number(1))));
-    if (is_measure(right)) add(terms_.at_most(terms_.add(left, terms_.number(-1)), right));
+    add(terms_.at_most(left, terms_.add(right, terms_.number(1))));
+    add(terms_.at_most(right, terms_.add(left, terms_.number(1))));
   }
 
   // An earlier comparison of something that the turns go on to change.
-  void add_known(Term term) {
-    const Node& node = terms_.node(term);
-    if (node.op != Op::equal && node.op != Op::at_most) return;
-    Value operands = node.operands;
+  void add_known(const Node& test) {
+    Value operands = test.operands;
     for (Term& operand : operands) {
-      if (is_limit_of_a_type(operand)) return;
       const auto measure = std::ranges::find(measures_, operand, &Measure::entry);
       if (measure != measures_.end() && !terms_.constant_of(operand)) operand = measure->now;
     }
-    add_either_way(node.op == Op::equal ? terms_.equal(operands[0], operands[1])
+    add_either_way(test.op == Op::equal ? terms_.equal(operands[0], operands[1])
                                         : terms_.at_most(operands[0], operands[1]));
+  }
+
+  std::optional<Term> next_of(const Measure& measure) {
+    if (arrivals_.empty()) return std::nullopt;
+    return terms_.substitute(measure.now, arrivals_.back().values, cut_.first);
+  }
+
+  // The most that a turn adds, where that is plain to see.
+  void add_step(const Measure& measure) {
+    const Term after = next_of(measure).value_or(Term::zero);
+    const Node& next = terms_.node(after);
+    add_constant(after);
+    if (next.op != Op::add || next.operands[0] != measure.now) return;
+    const Node& step = terms_.node(next.operands[1]);
+    if (step.bits > 48) return;
+    const Integer most = step.op == Op::constant ? step.number : Integer{1} << (step.bits - 1);
+    constants_.insert(terms_.number(most < 0 ? -most : most));
   }
 
   void add_bounds(const Measure& measure) {
     add_order(measure.now, Term::zero);
     if (measure.entry) add_order(measure.now, *measure.entry);
-    for (const Term constant : constants_) add_order(measure.now, constant);
+    for (const Term constant : constants_) {
+      add(terms_.at_most(measure.now, constant));
+      add(terms_.at_most(constant, measure.now));
+    }
   }
 
   // How many turns there have been, if the measure counts them.
   std::optional<Term> turns_by(const Measure& measure) {
-    if (!measure.entry || arrivals_.empty()) return std::nullopt;
-    const auto next = terms_.substitute(measure.now, arrivals_.back().values, cut_.first);
+    if (!measure.entry) return std::nullopt;
+    const auto next = next_of(measure);
     if (next == terms_.add(measure.now, terms_.number(1))) {
       return terms_.subtract(measure.now, *measure.entry);
     }
@@ -169,15 +194,14 @@ class Guesser {
 
 }  // namespace
 
-Term inferred_invariants(Executor& executor, Solver& solver) {
-  const Term facts = executor.facts();
+Term inferred_invariants(Executor& executor, Solver& solver, const Term* facts, Term known) {
   std::vector<std::pair<Term, Term>> guesses;
   for (const Cut& cut : executor.cuts) {
-    if (guesses.size() >= most_guesses) break;
+    if (cut.facts != facts || guesses.size() >= most_guesses) continue;
     const Guesser guesser(executor, cut);
     guesses.insert(guesses.end(), guesser.guesses.begin(), guesser.guesses.end());
   }
-  for (int round = 0; round < most_rounds; ++round) {
+  for (size_t asked = 0; asked < most_terms_asked;) {
     Term all_hold = Term::yes;
     Term one_breaks = Term::no;
     Value breaks;
@@ -186,7 +210,8 @@ Term inferred_invariants(Executor& executor, Solver& solver) {
       one_breaks = executor.either(one_breaks, broken);
       breaks.push_back(broken);
     }
-    const Term goal = executor.both(one_breaks, executor.both(facts, all_hold));
+    const Term goal = executor.both(one_breaks, executor.both(known, all_hold));
+    asked += executor.cone({goal}).size();
     const Answer answer = solver.ask(executor, goal, breaks, Theory::linear);
     if (answer.is_impossible()) return all_hold;
     if (!answer.is_possible()) break;

@@ -12,6 +12,7 @@ using StatementKind = ir::Statement::Kind;
 // A count of no more turns and statements than these is written out.
 constexpr Integer most_written_turns = 16;
 constexpr Integer most_written_statements = 400;
+constexpr size_t largest_search = 16;  // In statements.
 // In a search for a real run, a loop that is sure to go on may take this many.
 constexpr int most_sure_turns = 300;
 
@@ -57,7 +58,7 @@ Writes Executor::carried_by(const Statement& statement) const {
 
 Cut Executor::open_cut(const Writes& writes, const Origin& origin) {
   ++approximations;
-  Cut cut{.first = next()};
+  Cut cut{.first = next(), .first_test = tests.size(), .facts = facts_};
   havoc(writes, origin, &cut);
   if (is_silent_ || frame_->function.kind == ir::Function::Kind::predicate) return cut;
   for (const auto* list : {&frame_->function.preconditions, &frame_->function.postconditions}) {
@@ -65,7 +66,8 @@ Cut Executor::open_cut(const Writes& writes, const Origin& origin) {
       spend(state_.locals.size() / 4);
       // These values need not be real ones, so nothing that is assumed of them may last.
       const Setting state(state_, {Term::yes, state_.locals, state_.slots});
-      const Setting facts(facts_, facts_);
+      Term discarded = Term::yes;
+      const Setting no_facts(facts_, &discarded);
       const size_t universals = universals_.size();
       silently([&] { cut.hints.push_back(value_of(formula)); });
       universals_.resize(universals);
@@ -87,7 +89,7 @@ void Executor::arrive(Cut& cut, const State& state) {
 }
 
 void Executor::close_cut(Cut cut) {
-  cut.end = next();
+  cut.end_test = tests.size();
   if (!is_silent_) cuts.push_back(std::move(cut));
 }
 
@@ -167,7 +169,7 @@ void Executor::count_any_turn(const Statement& statement, Term first, Term end) 
   const Term index = variable(std::max(node(first).bits, node(end).bits));
   assume(both(at_most(first, index), either(equal(index, first), at_most(index, end))));
   cut.reach = state_.reach;
-  recall_turns(statement, writes, first, index);
+  const State head = state_;
   merge(frame_->loop->left, split(below(index, end)));
   assign(statement.target, {index});
   const size_t earlier_walks = walks_.size();
@@ -187,20 +189,27 @@ void Executor::count_any_turn(const Statement& statement, Term first, Term end) 
       break;
     }
   }
+  std::set<Term> lists;
+  for (const Walk& walk : std::span(walks_).subspan(earlier_walks)) {
+    if (!is_fixed(walk.index, index)) lists.insert(walk.list);
+  }
+  const Setting at_head(state_, head);
+  if (!lists.empty()) recall_turns(statement, writes, {lists.begin(), lists.end()}, first, index);
   close_cut(std::move(cut));
 }
 
 // Each earlier turn went on to the next. That is all there is to know about `all`, `any` or `find`.
-void Executor::recall_turns(const Statement& statement, const Writes& writes, Term first,
-                            Term index) {
+void Executor::recall_turns(const Statement& statement, const Writes& writes, Value lists, Term first, Term index) {
   bool searches = false;
+  size_t size = 0;
   for_each_statement(statement.body, [&](const Statement& each) {
+    ++size;
     searches |= each.kind == StatementKind::leave || each.kind == StatementKind::finish ||
                 (each.kind == StatementKind::check && !survey_.is_owed(each.check, frame_->id));
   });
-  if (!searches || !writes.slots.empty()) return;
+  if (!searches || size > largest_search || !writes.slots.empty()) return;
   spend(state_.locals.size() / 4);
-  for_all(ir::TypeId::integer, [=, this, &statement, head = state_, id = frame_->id,
+  for_all(ir::TypeId::integer, std::move(lists), [=, this, &statement, head = state_, id = frame_->id,
                                 aborted = aborted_](const Value& earlier) {
     Loop loop;
     Frame frame{.id = id, .function = program_.functions[id], .loop = &loop};
@@ -252,7 +261,7 @@ void Executor::sum_turns(const Cut& cut, const Walk& walk, Term end) {
     assume(implies(is_never_negative, at_most(Term::zero, partial)));
     const Term has_room = implies(is_never_negative, at_most(add(partial, *step), whole));
     assume(choice(below(walk.index, end), has_room, equal(partial, whole)));
-    facts_ = both(facts_, implies(cut.reach, state_.reach));
+    add_fact(implies(cut.reach, state_.reach));
   }
 }
 
@@ -263,7 +272,7 @@ void Executor::bound_total(const Walk& walk, Term summand, Term is_never_negativ
   const Term is_there = read(walk.shape, walk.handle, witness)[0];
   const Term is_negative = below(summand_at(summand, walk.handle, witness), Term::zero);
   assume(choice(is_never_negative, at_most(Term::zero, whole), both(is_there, is_negative)));
-  for_all(walk.shape.key, [=, this](const Value& key) {
+  for_all(walk.shape.key, {walk.handle}, [=, this](const Value& key) {
     const Term counts = both(is_never_negative, read(walk.shape, walk.handle, key)[0]);
     const Term part = summand_at(summand, walk.handle, key);
     assume(implies(counts, both(at_most(Term::zero, part), at_most(part, whole))));

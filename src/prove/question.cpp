@@ -10,6 +10,7 @@ namespace lockstep::proving {
 namespace {
 
 constexpr size_t most_vector_terms = 4000;
+constexpr size_t most_conjuncts = 64;
 constexpr uint16_t widest_vector = 400;
 
 // Whether `node` keeps the low bits of operand 0, which is a remainder.
@@ -156,6 +157,16 @@ class Writer {
     }
   }
 
+  // z3 flattens each conjunction, which for the prefixes of a long path takes quadratic memory.
+  std::string shortened(Term conjunction, const std::string& text) {
+    size_t count = 1;
+    for (const Term operand : terms_.node(conjunction).operands) count += conjuncts_[operand];
+    if (count < most_conjuncts) return conjuncts_[conjunction] = count, text;
+    std::string constant = uninterpreted({Op::variable});
+    lemmas_ += fmt::format(" (= {} {})", constant, text);
+    return constant;
+  }
+
   // By `let`, since z3 takes quadratic time over a chain of `define-fun`s.
   void define(Term term) {
     const Node& node = terms_.node(term);
@@ -164,7 +175,8 @@ class Writer {
     } else if (node.operands.empty()) {
       names_[term] = uninterpreted(node);
     } else {
-      const std::string text = expression(node);
+      std::string text = expression(node);
+      if (node.op == Op::conjunction) text = shortened(term, text);
       const std::string& own = names_[term] = "t" + std::to_string(open_++);
       bindings_.append("(let ((").append(own).append(" ").append(text).append("))\n");
     }
@@ -176,6 +188,7 @@ class Writer {
   uint16_t widest_ = 1;  // Of the operands of uninterpreted functions.
   std::unordered_map<Term, std::string> names_;
   std::map<std::tuple<Op, Integer, uint16_t, std::string>, size_t> functions_;
+  std::unordered_map<Term, size_t> conjuncts_;
   Integer literals_ = 0;
   size_t open_ = 0;
   std::string declarations_;

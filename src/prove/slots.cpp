@@ -48,7 +48,7 @@ void Executor::use_slot(const ir::Statement& statement) {
   if (statement.kind == StatementKind::size) return assign(statement.target, {length_of(handle)});
   if (statement.kind == StatementKind::scan) {
     assume(within(length(handle), 0, longest));
-    for_all(slot.key, [=, this, type = static_cast<uint32_t>(statement.target->type)](const Value& key) {
+    for_all(slot.key, {handle}, [=, this, type = static_cast<uint32_t>(statement.target->type)](const Value& key) {
       const Term is_there = load(id, handle, key)[0];
       if (program_.slots[id].kind != ir::Slot::Kind::list) return;
       assume(implies(is_there, equal(this->handle(Op::position, {handle, key[0]}, type), key[0])));

@@ -18,6 +18,7 @@ constexpr uint64_t second_effort = 2'000'000;
 constexpr uint64_t vector_effort = 4'000'000;
 constexpr uint64_t effort_for_each_term = 500;
 
+constexpr size_t cost_of_giving_up = 4000;  // In terms of a function's budget.
 constexpr int most_timeouts = 3;
 // Replies that this run did not need are kept for the next edit, or another planted bug.
 constexpr size_t most_unused_replies = 500;
@@ -32,15 +33,15 @@ std::string digest_of(std::string_view text) {
 }
 
 bool ran_out(std::string_view reply) {
-  return reply.starts_with("(error") &&
-         (reply.find("canceled") != reply.npos || reply.find("resource limit") != reply.npos);
+  const bool is_cancelled = reply.find("canceled") != reply.npos || reply.find("resource limit") != reply.npos;
+  return reply == out_of_memory || (reply.starts_with("(error") && is_cancelled);
 }
 
 }  // namespace
 
 Answer Solver::decide(const Terms& terms, Term goal, const Value& watched) {
   if (goal == Term::no) return {Answer::Verdict::impossible};
-  if (terms_left_ == 0) return {};
+  if (is_spent()) return {};
   const Value cone = terms.cone(Value{goal} + watched);
   const Traits traits = traits_of(terms, cone);
   Answer answer = pose(terms, cone, goal, watched, Theory::integers, false);
@@ -59,14 +60,14 @@ Answer Solver::decide(const Terms& terms, Term goal, const Value& watched) {
 
 Answer Solver::ask(const Terms& terms, Term goal, const Value& watched, Theory theory) {
   if (goal == Term::no) return {Answer::Verdict::impossible};
-  if (terms_left_ == 0) return {};
+  if (is_spent()) return {};
   return pose(terms, terms.cone(Value{goal} + watched), goal, watched, theory, false);
 }
 
 Answer Solver::pose(const Terms& terms, const Value& cone, Term goal, const Value& watched,
                     Theory theory, bool afresh) {
-  terms_left_ = unknowns_left_ == 0 ? 0 : terms_left_ - std::min(terms_left_, cone.size());
-  if (terms_left_ == 0) return {};
+  terms_left_ -= std::min(terms_left_, cone.size());
+  if (is_spent()) return {};
   const uint64_t effort = !afresh                      ? first_effort
                           : theory == Theory::integers ? second_effort
                                                        : vector_effort;
@@ -78,7 +79,10 @@ Answer Solver::pose(const Terms& terms, const Value& cone, Term goal, const Valu
   if (reply == "unsat") return {Answer::Verdict::impossible};
   const auto values =
       reply.starts_with("sat") ? parse_values(reply.substr(3), watched.size()) : std::nullopt;
-  if (!values) return --unknowns_left_, Answer{};
+  if (!values) {
+    terms_left_ -= std::min(terms_left_, cost_of_giving_up + 4 * cone.size());
+    return {};
+  }
   Answer answer{Answer::Verdict::possible, theory};
   for (size_t at = 0; at < watched.size(); ++at) answer.values[watched[at]] = (*values)[at];
   return answer;

@@ -42,6 +42,9 @@ class Solver {
   // One try.
   Answer ask(const Terms& terms, Term goal, const Value& watched, Theory theory);
 
+  // Every answer is then unknown.
+  bool is_spent() const { return terms_left_ == 0; }
+
   void save();
 
   // How many questions were answered from earlier runs, and how many were not.
@@ -66,9 +69,8 @@ class Solver {
   std::string name_;
   std::string key_;  // Empty until the record is loaded.
   std::map<std::string, Reply> replies_;
-  size_t terms_left_ = 2'000'000;
+  size_t terms_left_ = 600'000;
   int hard_tries_left_ = 12;
-  int unknowns_left_ = 100;
 };
 
 }  // namespace lockstep::proving

@@ -12,6 +12,7 @@ State Executor::split(Term condition) {
   if (condition == Term::yes) return {};
   if (condition == Term::no) return std::exchange(state_, {});
   spend(state_.locals.size() / 4 + state_.slots.size() / 16);
+  tests.push_back(condition);
   State others = state_;
   others.reach = both(state_.reach, negation(condition));
   state_.reach = both(state_.reach, condition);
@@ -59,6 +60,7 @@ void Executor::require(ir::CheckId check, Term holds) {
     merge(*catcher_, split(holds));
     return;
   }
+  tests.push_back(holds);
   if (aborted_) may_not_end(both(state_.reach, negation(holds)));
   state_.reach = both(state_.reach, holds);
 }

@@ -149,14 +149,6 @@ Cut Executor::open_state(uint32_t index, Writes writes) {
       assume(at_most(Term::zero, last[1]));
     }
   });
-  const auto is_ranked = [&](const ir::State& each) {
-    return each.cycle == state.cycle && !each.ranking.empty();
-  };
-  spend(frame_->function.states.size() / 16);
-  if (state.ranking.empty() && std::ranges::any_of(frame_->function.states, is_ranked)) {
-    cut.changed.push_back({rank_local(), 0, last[0], {}, ir::Type::Kind::boolean});
-    cut.changed.push_back({rank_local(), 1, last[1]});
-  }
   state_.locals[rank_local()] = last;
   cut.reach = state_.reach;
   return cut;

@@ -12,7 +12,7 @@ namespace {
 using Result = Obligation::Result;
 
 constexpr uint64_t property_budget = 200'000;
-constexpr size_t most_questions_at_first = 32;
+constexpr size_t most_asked_singly = 100;
 
 bool overlap(const std::set<ir::SlotId>& left, const std::set<ir::SlotId>& right) {
   return std::ranges::any_of(left, [&](ir::SlotId slot) { return right.contains(slot); });
@@ -63,7 +63,7 @@ std::unique_ptr<Verifier::Encoding> Verifier::encode(std::optional<int> turns) {
   made->is_exact = executor.approximations == 0;
   for (const uint32_t index : goals_) {
     executor.set_budget(property_budget);
-    within_budget([&] { made->breaches.emplace(index, executor.breach_of(program_.properties[index].function)); });
+    within_budget([&] { made->breaches.emplace(index, &executor.breach_of(program_.properties[index].function)); });
   }
   executor.set_budget(property_budget);
   for (const uint32_t index : relevant_) {
@@ -79,24 +79,48 @@ Verifier::Encoding* Verifier::encoding(std::optional<int> turns) {
   return made.get();
 }
 
-std::optional<Term> Verifier::goal_of(Encoding& encoding, const Obligation& obligation,
-                                      Properties given) {
+bool Verifier::covers(const Encoding* encoding, const Obligation& obligation) {
+  return encoding != nullptr && (obligation.check || encoding->breaches.contains(*obligation.property));
+}
+
+Term Verifier::with_invariants(Encoding& encoding, const Term* facts, Term known) {
   Executor& executor = encoding.executor;
-  if (obligation.property && !encoding.breaches.contains(*obligation.property)) return std::nullopt;
-  Term goal = obligation.check ? executor.visits[*obligation.check].failing
-                               : encoding.breaches[*obligation.property].term;
-  if (goal == Term::no) return goal;
-  if (obligation.property) given.insert(*obligation.property);
-  if (!encoding.knowledge) {
-    const Term facts = *(encoding.knowledge = executor.facts());
-    within_budget([&] { encoding.knowledge = executor.both(facts, inferred_invariants(executor, solver_)); });
+  const auto [found, added] = encoding.invariants.try_emplace(facts, Term::yes);
+  Term& invariants = found->second;
+  if (added) within_budget([&] { invariants = inferred_invariants(executor, solver_, facts, known); });
+  executor.set_budget(property_budget + relevant_.size());
+  return executor.both(known, invariants);
+}
+
+Term Verifier::goal_of(Encoding& encoding, const Obligation& obligation, Properties given, bool infers) {
+  Executor& executor = encoding.executor;
+  const Breach* const breach = obligation.check ? nullptr : encoding.breaches.at(*obligation.property);
+  const Term fails = breach != nullptr ? breach->term : executor.visits[*obligation.check].failing;
+  if (fails == Term::no) return fails;
+  executor.saturate();
+  executor.set_budget(property_budget + relevant_.size());
+  Term known = infers ? with_invariants(encoding, &executor.facts, executor.facts) : executor.facts;
+  if (breach != nullptr) {
+    given.insert(*obligation.property);
+    known = executor.both(known, breach->facts);
+    if (infers) known = with_invariants(encoding, &breach->facts, known);
   }
-  executor.set_budget(property_budget + encoding.hypotheses.size());
-  goal = executor.both(goal, *encoding.knowledge);
   for (const auto& [index, hypothesis] : encoding.hypotheses) {
-    if (given.contains(index)) goal = executor.both(goal, *hypothesis);
+    if (given.contains(index)) known = executor.both(known, *hypothesis);
   }
-  return goal;
+  return executor.both(fails, known);
+}
+
+Answer Verifier::decide(Obligation& obligation, const Properties& given) {
+  Encoding& whole = *encoding();
+  const Term little = goal_of(whole, obligation, {}, obligation.check.has_value());
+  Answer answer = solver_.decide(whole.executor, little);
+  if (answer.is_impossible()) return answer;
+  const Term all = goal_of(whole, obligation, given);
+  if (all == little) return answer;
+  answer = solver_.decide(whole.executor, all);
+  obligation.rests_on_properties = obligation.check && answer.is_impossible();
+  return answer;
 }
 
 Obligation Verifier::obligation_for(uint32_t property) const {
@@ -118,8 +142,8 @@ Properties Verifier::doubts(const Properties& kept) {
   Properties doubted;
   for (const uint32_t index : goals_) {
     if (!kept.contains(index)) continue;
-    const auto goal = encoding() != nullptr ? goal_of(*encoding(), obligation_for(index), kept) : std::nullopt;
-    if (!goal || !solver_.decide(encoding()->executor, *goal).is_impossible()) doubted.insert(index);
+    Obligation obligation = obligation_for(index);
+    if (!covers(encoding(), obligation) || !decide(obligation, kept).is_impossible()) doubted.insert(index);
   }
   return doubted;
 }
@@ -127,6 +151,7 @@ Properties Verifier::doubts(const Properties& kept) {
 // Most checks follow from their path alone. In a long function they are tried many at a time, since
 // each question repeats the path.
 void Verifier::settle_easily(std::span<Obligation> obligations, Proofs& proofs) {
+  if (solver_.is_spent()) return;
   Executor& executor = encoding()->executor;
   executor.set_budget(property_budget + obligations.size());
   Term one_fails = Term::no;
@@ -144,13 +169,12 @@ void Verifier::settle_easily(std::span<Obligation> obligations, Proofs& proofs) 
 }
 
 bool Verifier::add_candidate(Encoding* encoding, Obligation& obligation, const Properties& proved) {
-  const auto goal = encoding != nullptr ? goal_of(*encoding, obligation, proved) : std::nullopt;
-  if (!goal) return false;
-  Sought sought{id_, *goal};
+  if (!covers(encoding, obligation)) return false;
+  Sought sought{id_, goal_of(*encoding, obligation, proved)};
   if (obligation.property) {
     const ir::FunctionId predicate = program_.properties[*obligation.property].function;
     sought.property_parameters = program_.functions[predicate].parameters;
-    sought.property_arguments = encoding->breaches[*obligation.property].arguments;
+    sought.property_arguments = encoding->breaches[*obligation.property]->arguments;
   }
   within_budget([&] { obligation.candidate = find_candidate(survey_, encoding->executor, solver_, sought); });
   return obligation.candidate.has_value();
@@ -158,38 +182,37 @@ bool Verifier::add_candidate(Encoding* encoding, Obligation& obligation, const P
 
 void Verifier::settle(Obligation& obligation, const Properties& proved) {
   Encoding* const whole = encoding();
-  const auto goal = whole != nullptr ? goal_of(*whole, obligation, proved) : std::nullopt;
-  if (!goal) {
+  if (!covers(whole, obligation) || solver_.is_spent()) {
     obligation.advice = advice_for_size(function_);
     return;
   }
-  Executor& executor = whole->executor;
-  const Answer answer = solver_.decide(executor, *goal);
+  const Answer answer = decide(obligation, proved);
   if (answer.is_impossible()) {
     obligation.result = Result::proved;
-    const Term alone = obligation.check ? *goal_of(*whole, obligation, {}) : *goal;
-    obligation.rests_on_properties =
-        alone != *goal && !solver_.ask(executor, alone, {}, Theory::integers).is_impossible();
     return;
   }
-  bool is_real = whole->is_exact && answer.is_possible() && add_candidate(whole, obligation, proved);
+  // A run that is found with nothing approximated is the likeliest to be real.
+  Encoding* source = nullptr;
   for (const int turns : {3, 20}) {
-    if (!is_real && !whole->is_exact) is_real = add_candidate(encoding(turns), obligation, proved);
+    if (source != nullptr || whole->is_exact) break;
+    if (add_candidate(encoding(turns), obligation, proved)) source = encoding(turns);
   }
-  if (!whole->is_exact && !is_real && answer.is_possible()) add_candidate(whole, obligation, proved);
+  if (source == nullptr && answer.is_possible()) add_candidate(source = whole, obligation, proved);
   if (obligation.candidate) obligation.result = Result::doubted;
-  const Value causes = obligation.check ? executor.visits[*obligation.check].conditions : Value();
-  obligation.advice =
-      answer.is_possible() || is_real
-          ? advice_for({program_, sources_, executor, obligation, causes, *goal, is_real})
-          : advice_for_limit(traits_of(executor, executor.cone({*goal})));
+  if (source == nullptr) {
+    const Term goal = goal_of(*whole, obligation, {});
+    obligation.advice = advice_for_limit(traits_of(whole->executor, whole->executor.cone({goal})));
+    return;
+  }
+  const Visits seen = obligation.check ? source->executor.visits[*obligation.check] : Visits();
+  obligation.advice = advice_for({program_, sources_, source->executor, obligation, seen});
 }
 
 void Verifier::check_admitted(Executor& executor, Proofs& proofs) {
   if (executor.admitted.empty()) return;
-  const Term facts = executor.facts();
+  executor.saturate();
   const auto is_unmet = [&](const std::pair<ir::CheckId, Term>& each) {
-    return solver_.ask(executor, executor.both(each.second, facts), {}, Theory::integers).is_impossible();
+    return solver_.ask(executor, executor.both(each.second, executor.facts), {}, Theory::integers).is_impossible();
   };
   if (!is_unmet(executor.admitted.back())) return;
   const auto first = std::find_if(executor.admitted.begin(), executor.admitted.end() - 1, is_unmet);
@@ -210,8 +233,8 @@ void Verifier::find_contradictions(const std::set<ir::CheckId>& own, Proofs& pro
     if (program_.checks[check].kind != ir::Check::Kind::assumption || encoding() == nullptr) continue;
     Executor& executor = encoding()->executor;
     if (!solver_.ask(executor, executor.visits[check].passing, {}, Theory::integers).is_impossible()) continue;
-    const auto arrives = goal_of(*encoding(), obligation_for(check), {});
-    if (solver_.decide(executor, *arrives).is_possible()) proofs.contradictions.push_back(check);
+    const Term arrives = goal_of(*encoding(), obligation_for(check), {});
+    if (solver_.decide(executor, arrives).is_possible()) proofs.contradictions.push_back(check);
   }
 }
 
@@ -235,16 +258,15 @@ Proofs Verifier::finish(const Properties& proved) {
   std::vector<Obligation>& all = proofs.obligations;
   std::set<ir::CheckId> own;
   if (owes_checks_) all = checks_to_settle(own = survey_.checks_of(id_));
+  if (owes_checks_) within_budget([&] { find_contradictions(own, proofs); });
   if (!all.empty() && encoding() != nullptr) {
     const auto is_trivial = [&](const Obligation& each) {
       return encoding()->executor.visits[*each.check].failing == Term::no;
     };
     std::span<Obligation> open = std::ranges::stable_partition(all, is_trivial);
     for (Obligation& each : std::span(all).first(all.size() - open.size())) each.result = Result::proved;
-    const size_t batch = 1 + open.size() / most_questions_at_first;
-    for (; !open.empty(); open = open.subspan(std::min(batch, open.size()))) {
-      settle_easily(open.first(std::min(batch, open.size())), proofs);
-    }
+    const size_t batch = open.size() > most_asked_singly ? open.size() : 1;
+    for (; !open.empty(); open = open.subspan(batch)) settle_easily(open.first(batch), proofs);
   }
   for (const uint32_t index : goals_) all.push_back(obligation_for(index));
   for (Obligation& obligation : all) {
@@ -258,7 +280,6 @@ Proofs Verifier::finish(const Properties& proved) {
   const auto others = std::ranges::stable_partition(all, is_own);
   borrowed.assign(others.begin(), others.end());
   all.erase(others.begin(), others.end());
-  if (owes_checks_) within_budget([&] { find_contradictions(own, proofs); });
   solver_.save();
   encodings_.clear();
   return proofs;

@@ -31,16 +31,20 @@ class Verifier {
   struct Encoding {
     Executor executor;
     bool is_exact = false;  // Each run that it allows is real.
-    std::map<uint32_t, Breach> breaches;
+    std::map<uint32_t, const Breach*> breaches;
     std::map<uint32_t, const Term*> hypotheses;
-    std::optional<Term> knowledge;
+    std::map<const Term*, Term> invariants;  // By the facts that they go with.
   };
 
   // Null if it is too large.
   Encoding* encoding(std::optional<int> turns = {});
   std::unique_ptr<Encoding> encode(std::optional<int> turns);
-  // That the obligation fails, along with all that is known. Nothing if that is too large.
-  std::optional<Term> goal_of(Encoding& encoding, const Obligation& obligation, Properties given);
+  static bool covers(const Encoding* encoding, const Obligation& obligation);
+  Term with_invariants(Encoding& encoding, const Term* facts, Term known);
+  // That the obligation fails, along with what is known.
+  Term goal_of(Encoding& encoding, const Obligation& obligation, Properties given, bool infers = true);
+  // With all that is known, if a little is not enough.
+  Answer decide(Obligation& obligation, const Properties& given);
   Obligation obligation_for(uint32_t property) const;
   Obligation obligation_for(ir::CheckId check) const;
 

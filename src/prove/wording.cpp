@@ -20,8 +20,8 @@ std::vector<Origin> origins_in(const Executor& executor, const Value& roots) {
   for (const Term term : executor.cone(roots)) {
     const auto origin = executor.origins.find(term);
     if (origin == executor.origins.end()) continue;
-    const auto& [kind, name, span] = origin->second;
-    if (seen.emplace(kind, name, span).second) found.push_back(origin->second);
+    const Origin& each = origin->second;
+    if (seen.emplace(each.kind, each.name, each.span).second) found.push_back(each);
   }
   return found;
 }
@@ -52,15 +52,17 @@ std::optional<std::string> advice_for_gap(const Doubt& doubt, const std::vector<
              : fmt::format("write the loop on line {} as a `while`, with an `invariant` from which this follows", line);
 }
 
-std::string advice_for_inputs(const Doubt& doubt, const std::vector<Origin>& origins) {
+std::string advice_for_inputs(const Doubt& doubt, const std::vector<Origin>& origins, bool is_claim) {
   const ir::Function& function = doubt.program.functions[doubt.obligation.function];
   const bool is_handler = function.kind == ir::Function::Kind::handler;
   std::vector<std::string> ways;
   if (const std::string names = names_of(origins, Origin::Kind::parameter); !names.empty()) {
-    ways.push_back(fmt::format("bound {} with a `{}` or a range type", names, is_handler ? "require" : "requires"));
+    ways.push_back(fmt::format("add a `{}` on {}", is_handler ? "require" : "requires", names));
+    const auto number = std::ranges::find_if(origins, &Origin::is_integer);
+    if (number != origins.end()) ways.push_back(fmt::format("give `{}` a narrower range type", number->name));
   }
   if (const std::string names = names_of(origins, Origin::Kind::slot); !names.empty()) {
-    ways.push_back(fmt::format("bound {} with an `invariant` or an `always` property", names));
+    ways.push_back(fmt::format("state an `invariant` or an `always` property on {}", names));
   }
   if (const std::string names = names_of(origins, Origin::Kind::answer); !names.empty()) {
     const auto is_boundary = [&](const ir::Outside& outside) {
@@ -71,8 +73,8 @@ std::string advice_for_inputs(const Doubt& doubt, const std::vector<Origin>& ori
                                    : fmt::runtime("test the answer of {} first"),
                                names));
   }
-  return ways.empty() ? "it fails whenever it is reached: change the code, or the condition"
-                      : joined(ways, ", or ");
+  if (is_claim || ways.empty()) ways.insert(ways.begin(), "correct the code");
+  return joined(ways, ", or ");
 }
 
 }  // namespace
@@ -114,9 +116,8 @@ std::string claim_of(const ir::Property& property, bool at_first) {
 std::string advice_for(const Doubt& doubt) {
   const ir::Function& function = doubt.program.functions[doubt.obligation.function];
   if (function.kind == ir::Function::Kind::predicate) return "make it true when nothing is stored yet";
-  std::vector<Origin> origins = origins_in(doubt.executor, doubt.conditions);
-  if (origins.empty()) origins = origins_in(doubt.executor, {doubt.goal});
-  const std::optional<std::string> gap = advice_for_gap(doubt, origins);
+  std::vector<Origin> origins = origins_in(doubt.executor, doubt.visits.conditions);
+  if (origins.empty()) origins = origins_in(doubt.executor, {doubt.visits.failing});
   if (doubt.obligation.property) {
     return fmt::format("have `{}` `require` what keeps it, or rule out the stores from which it breaks "
                        "with an `invariant` or another `always` property", function.name);
@@ -128,9 +129,8 @@ std::string advice_for(const Doubt& doubt) {
     return "give `decreases` a number that falls on every way round, and keep it at or above 0 with "
            "a `requires` or an `invariant`";
   }
-  if (gap && !doubt.is_real) return *gap;
-  if (gap) origins = origins_in(doubt.executor, {doubt.goal});
-  return advice_for_inputs(doubt, origins);
+  const bool is_claim = kind == CheckKind::postcondition || kind == CheckKind::assertion;
+  return advice_for_gap(doubt, origins).value_or(advice_for_inputs(doubt, origins, is_claim));
 }
 
 std::string advice_for_limit(const Traits& traits) {

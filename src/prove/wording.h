@@ -16,9 +16,7 @@ struct Doubt {
   const Sources& sources;
   const Executor& executor;
   const Obligation& obligation;
-  Value conditions;  // That the check tests.
-  Term goal = Term::no;
-  bool is_real = false;  // The way to break it rests on no guess about a loop or a call.
+  const Visits& visits;
 };
 
 std::string advice_for(const Doubt& doubt);

@@ -107,6 +107,7 @@ std::optional<std::string> Z3::exchange(std::string commands) {
     }
     std::array<char, 16384> buffer;
     const ssize_t count = recv(ready.fd, buffer.data(), buffer.size(), 0);
+    if (count <= 0 && reply == out_of_memory) return stop(), reply;
     if (count <= 0) report_end(reply);
     reply.append(buffer.data(), count);
     if (reply.size() > longest_reply) return stop(), reply;

@@ -18,6 +18,9 @@ struct Installation {
 // Throws an Error if there is none.
 Installation find_z3();
 
+// What it prints, and then ends, at the limit that it is given.
+inline constexpr std::string_view out_of_memory = "(error \"out of memory\")\n";
+
 // A child process, which starts when it is first spoken to.
 class Z3 {
  public:
