@@ -204,10 +204,9 @@ void Heritage::migrate_worlds(const Claim& claim) {
   held.words = fmt::format("the old program can leave {}, and each can be migrated",
                            counted(before.size(), "store"));
   inquiry_.ledger.holds(held);
-  inquiry_.ledger.say(claim.section,
-                      {Remark::Mark::plain,
-                       "the rest is judged from each migrated store, with no proofs; demands of "
-                       "order are judged on the new graph alone"});
+  inquiry_.ledger.say(
+      claim.section,
+      {Remark::Mark::plain, "the rest is judged from each migrated store, with no proofs"});
   ProgramReport& report = *inquiry_.ledger.outcome.program;
   const Bounds& bounds = search_->bounds;
   report.bounds.push_back(

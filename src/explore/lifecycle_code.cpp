@@ -179,8 +179,10 @@ void LifecycleCheck::check_on_graph(CellSearch* search, const Expectation& expec
   const Claim claimed = claim(expectation.name, monitor.must_calm ? "eventually" : "order",
                               expectation.claim + layer);
   const std::optional<StatePath> path = refute(graph_, monitor);
-  if (!path) return ledger_.holds(claimed);
-  Objection objection = graph_objection(expectation.breach + layer, *path);
+  // An instance from before an upgrade has come by another graph.
+  if (!path && (inquiry_.heritage == nullptr || !is_moved())) return ledger_.holds(claimed);
+  Objection objection = path ? graph_objection(expectation.breach + layer, *path)
+                             : Objection{expectation.breach + ", across the upgrade"};
   if (!is_moved()) return ledger_.fails(claimed, std::move(objection));
   const auto goals = [](CellGame& game) {
     return std::vector<Goal>{
@@ -189,13 +191,17 @@ void LifecycleCheck::check_on_graph(CellSearch* search, const Expectation& expec
   for (const Place* instance : search->instances(id_)) {
     const std::optional<Found> found =
         search->run({.excuses_all = true, .monitor = &monitor, .watched = instance->key}, goals,
-                    most_states_for_calls);
+                    path ? std::optional(most_states_for_calls) : std::nullopt);
+    if (!path && found->outcome.verdict == Verdict::incomplete) {
+      return ledger_.leaves_open(claimed, found->outcome.reason);
+    }
     if (!found || found->outcome.verdict != Verdict::violation) continue;
     objection.details = {"counterexample: " +
                          path_text(lifecycle_, path_of(lifecycle_, *found, instance->index))};
     objection.trace = Story(*search, *found).trace;
     return ledger_.fails(claimed, std::move(objection));
   }
+  if (!path) return ledger_.holds(claimed);
   objection.details.emplace_back("no explored calls go this way, but the declared graph allows it");
   ledger_.fails(claimed, std::move(objection));
 }

@@ -117,6 +117,15 @@ class Upgrades(Calling):
         report = self.fails("upgrade", "`reviewing` is gone", self.source, "--from", self.old)
         self.assertEqual(actions_of(report), ["start", "call", "upgrade"])
 
+    def test_a_demand_follows_an_instance(self):
+        self.upgrade(("draft -> in_review", "draft -> checked -> in_review"),
+                     ('transition(id, "in_', 'transition(id, "checked")  transition(id, "in_'))
+        self.write("soma.toml", '[verify.before.paid]\nrequires = ["checked"]')
+        self.old = self.write("old/old.lks", OLD)
+        self.passes(self.source)
+        report = self.fails("before.paid", "across the upgrade", self.source, "--from", self.old)
+        self.assertEqual(actions_of(report), ["start", "call", "upgrade", "call"])
+
     def test_old_instances_lack_what_new_ones_have(self):
         self.upgrade(FORGETFUL)
         self.passes(self.source)
