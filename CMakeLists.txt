@@ -22,9 +22,7 @@ endif()
 set(modules base schema source ir syntax sema emit program prove flow lifecycle journal runtime
   object store core hosted world search trace explore report project library steward net serve cli)
 foreach(module ${modules})
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
-    add_subdirectory(src/${module})
-  endif()
+  add_subdirectory(src/${module})
 endforeach()
 
 include(cmake/package.cmake)

@@ -71,8 +71,9 @@ class CellChecks {
     auto search = std::make_unique<CellSearch>(inquiry_, bounds, Sampling());
     std::optional<Judgement> judgement =
         judge(*search, {.has_liveness = has_liveness(trials_)}, trials_, cap);
-    if (!judgement || (search_ && !judgement->is_whole && !judgement->has_violation()))
+    if (!judgement || (search_ && !judgement->is_whole && !judgement->has_violation())) {
       return false;
+    }
     search_ = std::move(search);
     main_ = std::move(*judgement);
     return true;
@@ -130,8 +131,9 @@ class CellChecks {
     std::vector<Trial> safety;
     std::vector<size_t> places;
     for (size_t index = 0; index < property_count_; ++index) {
-      if (trials_[index].claim.kind != "invariant" && trials_[index].claim.kind != "action")
+      if (trials_[index].claim.kind != "invariant" && trials_[index].claim.kind != "action") {
         continue;
+      }
       safety.push_back(trials_[index]);
       places.push_back(index);
     }
@@ -251,8 +253,9 @@ class CellChecks {
         growing.push_back(program_.slots[id].name);
       }
     }
-    if (mints)
+    if (mints) {
       report.bounds.back() += fmt::format(", and up to {} that the program makes", bounds.ids);
+    }
     if (search_->was_cut) {
       report.bounds.push_back(
           fmt::format("a growth budget of {}, which was spent: {} could grow further",

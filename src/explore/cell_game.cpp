@@ -54,8 +54,9 @@ class CellGame::Turn {
     const Bounds& bounds = game_.bounds_;
     for (const Place* place : pending_) {
       if (place->kind != Place::Kind::outcome) continue;
-      if (world_[drops_word] < bounds.drops && !offer({PlayKind::lose, 0, place->index}))
+      if (world_[drops_word] < bounds.drops && !offer({PlayKind::lose, 0, place->index})) {
         return false;
+      }
       if (world_[dups_word] < bounds.dups &&
           !run(*place->call, {PlayKind::duplicate, 0, place->index})) {
         return false;

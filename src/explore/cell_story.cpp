@@ -59,15 +59,17 @@ std::vector<std::string> run_words(const CellSearch& search, const Play& play) {
     const Asked kind = inquiry.program.outsides[outside].kind;
     const bool is_caller = kind == Asked::caller_id || kind == Asked::caller_role;
     const bool is_first = seen.insert(kind).second;
-    if (is_caller ? !is_first || play.kind != PlayKind::call : kind == Asked::clock && !is_first)
+    if (is_caller ? !is_first || play.kind != PlayKind::call : kind == Asked::clock && !is_first) {
       continue;
+    }
     flags.insert(flags.end(), {kind == Asked::caller_id     ? "--as"
                                : kind == Asked::caller_role ? "--role"
                                                             : "--answer",
                                inquiry.answer_word(outside, answer)});
   }
-  if (play.kind == PlayKind::deliver || play.kind == PlayKind::duplicate)
+  if (play.kind == PlayKind::deliver || play.kind == PlayKind::duplicate) {
     flags.emplace_back("--again");
+  }
   std::vector<std::string> words = {subject.name};
   if (std::ranges::any_of(arguments, [](const auto& word) { return word.starts_with("--"); })) {
     words.insert(words.end(), flags.begin(), flags.end());
@@ -124,6 +126,7 @@ Value action_of(const CellSearch& search, const Play& play) {
       .add("arguments", strings(inquiry.words_of(subject.parameters, subject.arguments)));
   if (play.ending == nullptr) return action;
   std::vector<std::string> answers;
+  answers.reserve(play.ending->questions.size());
   for (const auto& [outside, answer] : play.ending->questions) {
     answers.push_back(inquiry.answer_word(outside, answer));
   }
@@ -148,8 +151,9 @@ Story::Story(const CellSearch& search, const Found& found)
     trace.steps.push_back({Value().add("kind", Value::symbol("start")), "the store is empty"});
   }
   trace.steps.back().world = world_value(found.worlds[0]);
-  if (const auto loop = found.outcome.trace.loop_start)
+  if (const auto loop = found.outcome.trace.loop_start) {
     trace.loop_start = *loop + trace.steps.size() - 1;
+  }
   for (size_t index = 0; index < found.plays.size(); ++index) {
     tell(found.plays[index], found.worlds[index + 1]);
   }

@@ -131,6 +131,7 @@ Found search(Game& game, const std::vector<Goal>& goals, Request request,
   std::vector<std::string> names;
   names.reserve(goals.size());
   std::vector<lockstep_property> properties;
+  properties.reserve(goals.size());
   for (const Goal& goal : goals) {
     properties.push_back({.name = names.emplace_back(std::to_string(names.size())).c_str(),
                           .kind = goal.kind,

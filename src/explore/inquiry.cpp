@@ -187,8 +187,9 @@ Value Inquiry::store_value(const MemoryStore& store, bool lifecycles) const {
 std::string Inquiry::under(const ir::Property& property) const {
   std::vector<std::string> names;
   names.reserve(property.assumptions.size());
-  for (const uint32_t index : property.assumptions)
+  for (const uint32_t index : property.assumptions) {
     names.push_back(program.assumptions[index].name);
+  }
   return names.empty() ? "" : ", under " + quoted_list(names);
 }
 
@@ -217,15 +218,16 @@ std::optional<std::pair<ir::FunctionId, std::string>> Inquiry::parse_call(
 std::optional<std::string> next_answer(const Candidate& candidate, ir::OutsideId outside,
                                        std::map<ir::OutsideId, size_t>& used) {
   const auto given = candidate.answers.find(outside);
-  if (given == candidate.answers.end() || used[outside] == given->second.size())
+  if (given == candidate.answers.end() || used[outside] == given->second.size()) {
     return std::nullopt;
+  }
   return given->second[used[outside]++];
 }
 
 std::string Inquiry::run_command(const std::vector<std::string>& words) const {
   std::string command = "lockstep run";
   for (const auto* part : {&target.run_words, &words}) {
-    for (const std::string& word : *part) command += " " + shell_word(word);
+    for (const std::string& word : *part) (command += ' ') += shell_word(word);
   }
   return command;
 }

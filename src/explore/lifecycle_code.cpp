@@ -180,10 +180,16 @@ void LifecycleCheck::check_on_graph(CellSearch* search, const Expectation& expec
                               expectation.claim + layer);
   const std::optional<StatePath> path = refute(graph_, monitor);
   // An instance from before an upgrade has come by another graph.
-  if (!path && (inquiry_.heritage == nullptr || !is_moved())) return ledger_.holds(claimed);
+  if (!path && (inquiry_.heritage == nullptr || !is_moved())) {
+    ledger_.holds(claimed);
+    return;
+  }
   Objection objection = path ? graph_objection(expectation.breach + layer, *path)
                              : Objection{expectation.breach + ", across the upgrade"};
-  if (!is_moved()) return ledger_.fails(claimed, std::move(objection));
+  if (!is_moved()) {
+    ledger_.fails(claimed, std::move(objection));
+    return;
+  }
   const auto goals = [](CellGame& game) {
     return std::vector<Goal>{
         {.holds = [&game](Words world, uint32_t) { return game.sight(world) != Sight::broken; }}};
@@ -193,15 +199,20 @@ void LifecycleCheck::check_on_graph(CellSearch* search, const Expectation& expec
         search->run({.excuses_all = true, .monitor = &monitor, .watched = instance->key}, goals,
                     path ? std::optional(most_states_for_calls) : std::nullopt);
     if (!path && found->outcome.verdict == Verdict::incomplete) {
-      return ledger_.leaves_open(claimed, found->outcome.reason);
+      ledger_.leaves_open(claimed, found->outcome.reason);
+      return;
     }
     if (!found || found->outcome.verdict != Verdict::violation) continue;
     objection.details = {"counterexample: " +
                          path_text(lifecycle_, path_of(lifecycle_, *found, instance->index))};
     objection.trace = Story(*search, *found).trace;
-    return ledger_.fails(claimed, std::move(objection));
+    ledger_.fails(claimed, std::move(objection));
+    return;
   }
-  if (!path) return ledger_.holds(claimed);
+  if (!path) {
+    ledger_.holds(claimed);
+    return;
+  }
   objection.details.emplace_back("no explored calls go this way, but the declared graph allows it");
   ledger_.fails(claimed, std::move(objection));
 }
@@ -215,16 +226,21 @@ void LifecycleCheck::check_progress(CellSearch& search, const Expectation& expec
   if (!never_sticks || inquiry_.heritage != nullptr || refute(observed, monitor)) {
     for (const Place* instance : search.instances(id_)) {
       if (auto objection = find_lingering(search, monitor, *instance, why_open)) {
-        return ledger_.fails(claimed, std::move(*objection));
+        ledger_.fails(claimed, std::move(*objection));
+        return;
       }
     }
   }
   if (was_steering_cut_ && !has_sure_way_out(monitor)) why_open = budget_words(search);
-  if (!why_open.empty()) return ledger_.leaves_open(claimed, why_open);
+  if (!why_open.empty()) {
+    ledger_.leaves_open(claimed, why_open);
+    return;
+  }
   if (monitor.start == Sight::calm && !path_to(observed, monitor.alerts)) {
-    return ledger_.fails(claimed, {.reason = "no explored call reaches the state that it starts "
-                                             "from, so it says nothing",
-                                   .vacuous = true});
+    ledger_.fails(claimed, {.reason = "no explored call reaches the state that it starts "
+                                      "from, so it says nothing",
+                            .vacuous = true});
+    return;
   }
   ledger_.holds(claimed);
 }

@@ -98,8 +98,9 @@ Objection LifecycleCheck::graph_objection(std::string reason, const StatePath& p
 void LifecycleCheck::check_graph() {
   const std::string& initial = lifecycle_.states[lifecycle_.initial];
   StateSet terminal(graph_.size());
-  for (uint32_t state = 0; state < graph_.size(); ++state)
+  for (uint32_t state = 0; state < graph_.size(); ++state) {
     terminal[state] = graph_.is_terminal(state);
+  }
   const std::vector<std::string> terminals = names_of(lifecycle_, terminal);
   const std::string& cell = inquiry_.program.cells[lifecycle_.cell].name;
   ledger_.outcome.program->lifecycles.push_back(

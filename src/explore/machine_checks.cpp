@@ -139,21 +139,29 @@ class MachineCheck {
     if (broken) {
       inquiry_.refuted[broken->last.check][id_] = broken->call;
       contracts.name = inquiry_.property_of(broken->last.check);
-      return ledger_.fails(contracts, broken->objection(inquiry_));
+      ledger_.fails(contracts, broken->objection(inquiry_));
+      return;
     }
-    if (!is_whole) return ledger_.leaves_open(contracts, why_open);
+    if (!is_whole) {
+      ledger_.leaves_open(contracts, why_open);
+      return;
+    }
     const std::string advice = "; add some under [verify.values]";
     if (!game_->was_started && (!is_all_proved() || !function_.states.empty())) {
-      return ledger_.fails(
-          contracts, {.reason = fmt::format("no explored values meet what `{}` requires, so the "
-                                            "check is vacuous{}",
-                                            function_.name, advice),
-                      .vacuous = true});
+      ledger_.fails(contracts,
+                    {.reason = fmt::format("no explored values meet what `{}` requires, so the "
+                                           "check is vacuous{}",
+                                           function_.name, advice),
+                     .vacuous = true});
+      return;
     }
     for (const ir::OutsideId outside : game_->unanswered) {
       const std::string words = fmt::format("no explored answer meets what `{}` ensures",
                                             inquiry_.program.outsides[outside].name);
-      if (!game_->answered.contains(outside)) return ledger_.leaves_open(contracts, words);
+      if (!game_->answered.contains(outside)) {
+        ledger_.leaves_open(contracts, words);
+        return;
+      }
       ledger_.warn(section_, "in some runs " + words + ", so they were not followed further");
     }
     ledger_.holds(contracts);
@@ -162,8 +170,9 @@ class MachineCheck {
   void describe_coverage() {
     std::vector<std::string> missed;
     for (uint32_t state = 0; state < function_.states.size(); ++state) {
-      if (!game_->visited.contains({id_, state + 1}))
+      if (!game_->visited.contains({id_, state + 1})) {
         missed.push_back(function_.states[state].name);
+      }
     }
     if (!missed.empty()) ledger_.warn(section_, "no explored run reaches " + quoted_list(missed));
     if (!game_->was_cut) return;
@@ -173,10 +182,17 @@ class MachineCheck {
   }
 
   void settle(const Claim& claimed, const Found& found, const char* fault) {
-    if (inquiry_.walks) return ledger_.skips(claimed);
-    if (found.outcome.verdict == Verdict::pass) return ledger_.holds(claimed);
+    if (inquiry_.walks) {
+      ledger_.skips(claimed);
+      return;
+    }
+    if (found.outcome.verdict == Verdict::pass) {
+      ledger_.holds(claimed);
+      return;
+    }
     if (found.outcome.verdict == Verdict::incomplete) {
-      return ledger_.leaves_open(claimed, found.outcome.reason);
+      ledger_.leaves_open(claimed, found.outcome.reason);
+      return;
     }
     const MachineStory story = story_of(found);
     ledger_.fails(claimed, {fmt::format("{} {}", story.call, fault),
@@ -214,7 +230,8 @@ class MachineCheck {
 
   void check_finishes(const ir::Property& property) {
     if (is_ranked(id_)) {
-      return ledger_.holds(claim(property.name, "eventually", "every run completes, as is proved"));
+      ledger_.holds(claim(property.name, "eventually", "every run completes, as is proved"));
+      return;
     }
     std::set<std::string> fair;
     for (const uint32_t index : property.assumptions) {
@@ -226,9 +243,10 @@ class MachineCheck {
     const Found found = search(LOCKSTEP_KIND_ALWAYS_EVENTUALLY, fair);
     if (found.outcome.verdict == Verdict::pass && !inquiry_.walks &&
         (game_->was_cut || !game_->unanswered.empty())) {
-      return ledger_.leaves_open(claimed,
-                                 "some runs were not followed to their end; say what "
-                                 "`decreases` in each cycle");
+      ledger_.leaves_open(claimed,
+                          "some runs were not followed to their end; say what "
+                          "`decreases` in each cycle");
+      return;
     }
     settle(claimed, found, "can go round for ever");
   }

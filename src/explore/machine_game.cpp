@@ -56,8 +56,9 @@ const std::vector<const Ending*>& MachineGame::endings(uint32_t stop) {
   const Returned* const at = stops_[stop].at;
   std::vector<const Ending*> found;
   if (at == nullptr) {
-    for (std::string& arguments : menu_.arguments(machine_))
+    for (std::string& arguments : menu_.arguments(machine_)) {
       step(at, std::move(arguments), {}, found);
+    }
     was_started = !found.empty();
   } else if (at->status == LOCKSTEP_JUMPED) {
     step(at, "", {}, found);
@@ -70,8 +71,8 @@ const std::vector<const Ending*>& MachineGame::endings(uint32_t stop) {
   return stops_[stop].endings.emplace(std::move(found));
 }
 
-void MachineGame::step(const Returned* from, std::string arguments, std::vector<Question> questions,
-                       std::vector<const Ending*>& into) {
+void MachineGame::step(const Returned* from, const std::string& arguments,
+                       const std::vector<Question>& questions, std::vector<const Ending*>& into) {
   Invocation invocation = {.function = machine_, .arguments = arguments};
   if (from != nullptr) invocation.frame = from->frame;
   if (!questions.empty()) invocation.answer = questions[0].answer;
@@ -103,8 +104,9 @@ void MachineGame::step(const Returned* from, std::string arguments, std::vector<
     frame_ = frame_type(inquiry_.program, machine_, types_);
     for (const Kinship& kinship : inquiry_.flow.kinships) {
       constants_.insert(kinship.numbers.begin(), kinship.numbers.end());
-      for (const ir::Integer limit : kinship.compared)
+      for (const ir::Integer limit : kinship.compared) {
         constants_.insert({limit - 1, limit, limit + 1});
+      }
     }
   }
   // Only a cycle can make data grow without end. What the outside answers has not grown.

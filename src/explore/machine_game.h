@@ -37,8 +37,8 @@ class MachineGame : public Game {
   };
 
   const std::vector<const Ending*>& endings(uint32_t stop);
-  void step(const Returned* from, std::string arguments, std::vector<Question> questions,
-            std::vector<const Ending*>& into);
+  void step(const Returned* from, const std::string& arguments,
+            const std::vector<Question>& questions, std::vector<const Ending*>& into);
   std::set<ir::Integer> magnitudes(const Returned& at) const;
   bool is_in_cycle(const Returned& at);
 

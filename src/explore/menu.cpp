@@ -188,8 +188,10 @@ void Menu::describe(ir::FunctionId function, ProgramReport& report) {
 void Menu::describe_outside(ProgramReport& report) const {
   const auto list = [&](const std::string& what, ir::TypeId type, const auto& encodings) {
     std::vector<Datum> values;
-    for (const std::string& bytes : encodings)
+    values.reserve(encodings.size());
+    for (const std::string& bytes : encodings) {
       values.push_back(decode(program_.types, type, bytes));
+    }
     const auto& fields = program_.types[type].fields;
     if (fields.size() == 1 && fields[0].name == "result") {
       for (Datum& value : values) value = Datum(value.items[0]);

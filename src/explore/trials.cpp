@@ -134,8 +134,9 @@ std::optional<Judgement> judge(CellSearch& search, Scenario scenario, std::span<
   };
   for (bool is_first = true;; is_first = false) {
     std::optional<Found> found;
-    if (is_first || !search.inquiry.walks)
+    if (is_first || !search.inquiry.walks) {
       found = search.run(scenario, goals, is_first ? cap : cheap_states);
+    }
     if (!found && is_first) return std::nullopt;
     if (!found) {
       judgement.why_open = "the search stopped at a violation";

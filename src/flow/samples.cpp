@@ -1,5 +1,7 @@
 #include "flow/samples.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "flow/layout.h"
@@ -195,7 +197,7 @@ class Sampler {
     const ir::Type& type = program_.types[id];
     const ir::Integer first = std::max(type.least, std::min<ir::Integer>(0, type.most - count + 1));
     for (size_t index = 0; index < count; ++index) {
-      if (type.kind == TypeKind::text) keys.push_back({.text = "k" + std::to_string(index + 1)});
+      if (type.kind == TypeKind::text) keys.push_back({.text = fmt::format("k{}", index + 1)});
       if (type.kind == TypeKind::integer && first + index <= type.most) {
         keys.push_back({first + index});
       }

@@ -185,10 +185,11 @@ std::vector<ir::Field> fields_of(const ir::Type& type, Integer which) {
 Datum zero_of(const ir::Types& types, TypeId type) {
   const ir::Type& found = types[type];
   Datum datum;
-  if (found.kind == TypeKind::integer)
+  if (found.kind == TypeKind::integer) {
     datum.number = std::clamp<Integer>(0, found.least, found.most);
-  if (found.kind == TypeKind::array)
+  } else if (found.kind == TypeKind::array) {
     datum.items.resize(found.length, zero_of(types, found.element));
+  }
   for (const ir::Field& field : fields_of(found)) datum.items.push_back(zero_of(types, field.type));
   return datum;
 }

@@ -101,8 +101,9 @@ struct Migration {
   ir::TypeId parameters_of(const Pending& pending) const {
     const auto& olds = pending.kind == Pending::Kind::command ? from.commands : from.deadlines;
     const auto found = olds.find(pending.name);
-    if (found == olds.end())
+    if (found == olds.end()) {
       report_damage(store.name(), fmt::format("the name `{}`", pending.name));
+    }
     return found->second;
   }
 

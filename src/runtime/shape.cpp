@@ -161,8 +161,9 @@ std::string digest_of_invariants(const ir::Program& program, const ir::Slot& slo
 void add_graph(const ir::Lifecycle& lifecycle, StoreShape::Slot& slot) {
   const StateGraph graph(lifecycle);
   StateSet terminal(graph.size());
-  for (uint32_t state = 0; state < graph.size(); ++state)
+  for (uint32_t state = 0; state < graph.size(); ++state) {
     terminal[state] = graph.is_terminal(state);
+  }
   const StateSet finishing = graph.reaching(terminal);
   slot.initial = lifecycle.states[lifecycle.initial];
   for (uint32_t state = 0; state < graph.size(); ++state) {
@@ -242,8 +243,9 @@ StoreShape read_shape(std::string_view description) {
           std::pair("finishing", &slot.finishing)}) {
       for (const JsonNode& state : member(node, key).items) names->insert(state.text);
     }
-    if (slot.states.contains(member(node, "initial").text))
+    if (slot.states.contains(member(node, "initial").text)) {
       slot.initial = member(node, "initial").text;
+    }
     slot.invariants = member(node, "invariants").text;
   }
   for (const JsonNode& node : member(root, "commands").items) {

@@ -272,7 +272,10 @@ Value Body::call_guessed(const Unknown& unknown, const Node& node, const Want& w
 
 // `dispatch`, `schedule` or `cancel`.
 void Body::command(const Node& node) {
-  if (analyser.system) return set_timer(*this, node);
+  if (analyser.system) {
+    set_timer(*this, node);
+    return;
+  }
   const Node& name = node[0];
   Call call{.node = node, .name = name.text, .arguments = node[1].children};
   const bool dispatches = node.is(Kind::dispatch);
