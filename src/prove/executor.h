@@ -33,7 +33,7 @@ struct Cut {
   };
 
   Term reach = Term::no;
-  Term first = Term::no;  // Of the terms that were made for the turn.
+  Term first = Term::no;  // Earlier variables are the same in every turn.
   size_t first_test = 0;  // Which of the executor's `tests` the turn makes.
   size_t end_test = 0;
   const Term* facts = nullptr;  // Those of the function, or of the property that it is in.

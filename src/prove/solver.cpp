@@ -29,7 +29,9 @@ std::string digest_of(std::string_view text) {
   sha256_init(&context);
   sha256_update(&context, text.size(), reinterpret_cast<const uint8_t*>(text.data()));
   sha256_digest(&context, digest.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
+  std::string digits;
+  for (const uint8_t byte : digest) digits += fmt::format("{:02x}", byte);
+  return digits;
 }
 
 bool ran_out(std::string_view reply) {

@@ -189,6 +189,8 @@ void Executor::run_cycle(const Cycle& cycle) {
         if (entering[index].reach != Term::no) state_.locals[id] = entering[index].locals.at(id);
       }
       opened[index] = open_state(index, writes);
+      // The variables of the other heads change from turn to turn too.
+      opened[index].first = start;
     } else {
       state_ = std::exchange(frame_->waiting[index], {});
     }
