@@ -112,7 +112,11 @@ void Executor::enter_with_any_arguments(FunctionId id, bool is_first) {
     const bool is_zeroed = function.starts_zeroed && at == 0 && parameter.name == "self" &&
                            (turns_ || survey_[id].callers.empty());
     const Value value = is_zeroed ? layout_.zero(*this, parameter.type) : fresh(parameter.type);
-    if (!is_zeroed) note_origin(value, {Origin::Kind::parameter, parameter.name, {}, domain_of(parameter.type) == ir::TypeId::integer});
+    if (!is_zeroed)
+      note_origin(value, {Origin::Kind::parameter,
+                          parameter.name,
+                          {},
+                          domain_of(parameter.type) == ir::TypeId::integer});
     given = std::move(given) + value;
   }
   if (is_first) arguments = given;
@@ -255,7 +259,8 @@ bool Executor::follows(const Frame& frame) const {
   bool leads_to_ranked = false;
   for (const Frame* outer = frame.caller; outer != nullptr; outer = outer->caller) {
     // The frame under a predicate only stands for its caller.
-    if (outer->id == frame.id && frame.function.kind != ir::Function::Kind::predicate) ++in_progress;
+    if (outer->id == frame.id && frame.function.kind != ir::Function::Kind::predicate)
+      ++in_progress;
     leads_to_ranked |= outer->rank && outer->owes && survey_.can_call(frame.id, outer->id);
   }
   if (turns_) return in_progress <= *turns_ && frame.depth < deepest_call;
@@ -344,7 +349,8 @@ void Executor::summarise(const Value& given) {
   survey_.add_writes(body.subspan(is_straight ? prologue : 0), writes);
   for (const ir::State& state : function.states) survey_.add_writes(state.body, writes);
   // A local with no value reads as any value.
-  std::erase_if(writes.leaves, [&](const auto& each) { return !state_.locals.contains(each.first); });
+  std::erase_if(writes.leaves,
+                [&](const auto& each) { return !state_.locals.contains(each.first); });
   const Origin origin{Origin::Kind::call, function.name, function.span};
   havoc(writes, origin);
   const Value result = result_of(frame_->id, given);

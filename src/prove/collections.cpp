@@ -80,7 +80,8 @@ void Evaluator::assume_extensional(const ir::Type& type, Term left, Term right) 
   const Term count = length_of(left);
   const Term as_long = equal(count, length_of(right));
   assume(equal(are_equal, both(as_long, agree_at(fresh(shape.key)))));
-  for_all(shape.key, {left, right}, [=, this](const Value& key) { assume(implies(are_equal, agree_at(key))); });
+  for_all(shape.key, {left, right},
+          [=, this](const Value& key) { assume(implies(are_equal, agree_at(key))); });
 }
 
 Term Evaluator::index_of(TypeId list, Term handle, const Value& sought) {
@@ -96,7 +97,8 @@ Term Evaluator::index_of(TypeId list, Term handle, const Value& sought) {
     }
     return found;
   }
-  const Term found = opaque(ir::Builtin::index_of, list, TypeId::integer, Value{handle} + sought)[0];
+  const Term found =
+      opaque(ir::Builtin::index_of, list, TypeId::integer, Value{handle} + sought)[0];
   const Term is_there = is_at(found);
   assume(either(equal(found, number(-1)), is_there));
   for_all(TypeId::integer, {handle}, [=, this](const Value& index) {

@@ -154,7 +154,8 @@ class Executor : public Evaluator {
   Cut open_cut(const Writes& writes, const Origin& origin);
   void arrive(Cut& cut, const State& state);
   void close_cut(Cut cut);
-  void recall_turns(const ir::Statement& statement, const Writes& writes, Value lists, Term first, Term index);
+  void recall_turns(const ir::Statement& statement, const Writes& writes, Value lists, Term first,
+                    Term index);
   void sum_turns(const Cut& cut, const Walk& walk, Term end);
   void bound_total(const Walk& walk, Term summand, Term is_never_negative);
 

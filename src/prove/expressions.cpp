@@ -53,9 +53,11 @@ Value Evaluator::evaluate(const Expression& expression) {
     case ExpressionKind::equal: return {same(operands[0].type, first, evaluate(operands[1]))};
     case ExpressionKind::less:
     case ExpressionKind::less_equal:
-      return {less(operands[0].type, first, evaluate(operands[1]), expression.kind != ExpressionKind::less)};
+      return {less(operands[0].type, first, evaluate(operands[1]),
+                   expression.kind != ExpressionKind::less)};
     case ExpressionKind::negation: return {negation(first[0])};
-    case ExpressionKind::conjunction: return {both(first[0], evaluate_if(first[0], operands[1])[0])};
+    case ExpressionKind::conjunction:
+      return {both(first[0], evaluate_if(first[0], operands[1])[0])};
     case ExpressionKind::disjunction:
       return {either(first[0], evaluate_if(negation(first[0]), operands[1])[0])};
     case ExpressionKind::select: {
@@ -67,7 +69,7 @@ Value Evaluator::evaluate(const Expression& expression) {
     case ExpressionKind::bit_xor: {
       const Op op = expression.kind == ExpressionKind::bit_and  ? Op::bit_and
                     : expression.kind == ExpressionKind::bit_or ? Op::bit_or
-                                                      : Op::bit_xor;
+                                                                : Op::bit_xor;
       const Value result = {arithmetic(op, first[0], scalar(operands[1]))};
       // A range is not closed under these, and the bits that hold it are.
       const ir::Type& type = program_.types[expression.type];
@@ -94,7 +96,8 @@ Value Evaluator::make(const Expression& expression) {
   const bool is_case = expression.kind == ExpressionKind::make_case;
   auto at = value.begin();
   if (is_case) *at++ = number(expression.index);
-  if (type.kind == ir::Type::Kind::optional) *at++ = expression.operands.empty() ? Term::no : Term::yes;
+  if (type.kind == ir::Type::Kind::optional)
+    *at++ = expression.operands.empty() ? Term::no : Term::yes;
   for (size_t index = 0; index < expression.operands.size(); ++index) {
     if (is_case && index == type.fields.size()) {
       at = value.begin() + layout_.offset_of_case(expression.type, expression.index);
@@ -141,8 +144,9 @@ Term Evaluator::less(TypeId type, const Value& left, const Value& right, bool or
       assume(equal(equal(first, second), equal(left[at], right[at])));
       assume(both(at_most(least, first), at_most(least, second)));
     }
-    result = result <= Term::yes ? (result == Term::yes ? at_most(first, second) : below(first, second))
-                                 : choice(equal(first, second), result, below(first, second));
+    result = result <= Term::yes
+                 ? (result == Term::yes ? at_most(first, second) : below(first, second))
+                 : choice(equal(first, second), result, below(first, second));
   }
   return result;
 }

@@ -36,7 +36,8 @@ std::optional<Term> increment(Terms& terms, Term next, Term sum, int depth = 0) 
   if (node.op == Op::choice) {
     const auto then = of(1);
     const auto otherwise = then ? of(2) : std::nullopt;
-    return otherwise ? std::optional(terms.choice(node.operands[0], *then, *otherwise)) : std::nullopt;
+    return otherwise ? std::optional(terms.choice(node.operands[0], *then, *otherwise))
+                     : std::nullopt;
   }
   if (const auto left = of(0)) return terms.arithmetic(node.op, *left, node.operands[1]);
   const auto right = node.op == Op::add ? of(1) : std::nullopt;
@@ -49,7 +50,8 @@ Writes Executor::carried_by(const Statement& statement) const {
   Writes writes;
   const auto courses = [](const Statement& each) {
     if (each.kind == StatementKind::repeat) return Course::again;
-    const bool leaves = each.kind == StatementKind::leave || each.kind == StatementKind::finish || each.kind == StatementKind::jump;
+    const bool leaves = each.kind == StatementKind::leave || each.kind == StatementKind::finish ||
+                        each.kind == StatementKind::jump;
     return leaves ? Course::out : Course::onward;
   };
   survey_.add_carried(statement.body, courses, writes);
@@ -98,7 +100,8 @@ void Executor::turn(const Statement& statement) {
   merge(state_, std::exchange(frame_->loop->again, {}));
 }
 
-std::optional<Term> Executor::begin_turn(const Statement& statement, std::optional<Term> last_rank) {
+std::optional<Term> Executor::begin_turn(const Statement& statement,
+                                         std::optional<Term> last_rank) {
   require(statement.invariants);
   if (statement.ranking.empty() || state_.reach == Term::no) return std::nullopt;
   const Term rank = value_of(statement.ranking[0]);
@@ -144,8 +147,7 @@ void Executor::count(const Statement& statement) {
   const Setting innermost(frame_->loop, &loop);
   const auto known = constant_of(subtract(end, first));
   Integer size = 0;
-  const bool is_short = known && *known <= most_written_turns &&
-                        !has_loop(statement.body, size) &&
+  const bool is_short = known && *known <= most_written_turns && !has_loop(statement.body, size) &&
                         *known * size <= most_written_statements;
   if (turns_ || is_short) {
     for (Integer done = 0; state_.reach != Term::no; ++done) {
@@ -199,7 +201,8 @@ void Executor::count_any_turn(const Statement& statement, Term first, Term end) 
 }
 
 // Each earlier turn went on to the next. That is all there is to know about `all`, `any` or `find`.
-void Executor::recall_turns(const Statement& statement, const Writes& writes, Value lists, Term first, Term index) {
+void Executor::recall_turns(const Statement& statement, const Writes& writes, Value lists,
+                            Term first, Term index) {
   bool searches = false;
   size_t size = 0;
   for_each_statement(statement.body, [&](const Statement& each) {
@@ -209,23 +212,25 @@ void Executor::recall_turns(const Statement& statement, const Writes& writes, Va
   });
   if (!searches || size > largest_search || !writes.slots.empty()) return;
   spend(state_.locals.size() / 4);
-  for_all(ir::TypeId::integer, std::move(lists), [=, this, &statement, head = state_, id = frame_->id,
-                                aborted = aborted_](const Value& earlier) {
-    Loop loop;
-    Frame frame{.id = id, .function = program_.functions[id], .loop = &loop};
-    const Setting current(frame_, &frame);
-    const Setting in_property(aborted_, aborted);
-    const Setting exact(turns_, std::nullopt);
-    const Setting other_answers(constant_answers_, {});
-    state_ = {state_.reach, head.locals, head.slots};
-    const Term others = split(both(at_most(first, earlier[0]), below(earlier[0], index))).reach;
-    silently([&] {
-      havoc(writes, {});
-      assign(statement.target, earlier);
-      turn(statement);
-    });
-    state_.reach = either(state_.reach, others);
-  });
+  for_all(ir::TypeId::integer, std::move(lists),
+          [=, this, &statement, head = state_, id = frame_->id,
+           aborted = aborted_](const Value& earlier) {
+            Loop loop;
+            Frame frame{.id = id, .function = program_.functions[id], .loop = &loop};
+            const Setting current(frame_, &frame);
+            const Setting in_property(aborted_, aborted);
+            const Setting exact(turns_, std::nullopt);
+            const Setting other_answers(constant_answers_, {});
+            state_ = {state_.reach, head.locals, head.slots};
+            const Term others =
+                split(both(at_most(first, earlier[0]), below(earlier[0], index))).reach;
+            silently([&] {
+              havoc(writes, {});
+              assign(statement.target, earlier);
+              turn(statement);
+            });
+            state_.reach = either(state_.reach, others);
+          });
 }
 
 // A variable to which each turn adds a function of its entry ends as a `total`, whatever the order.
@@ -253,7 +258,8 @@ void Executor::sum_turns(const Cut& cut, const Walk& walk, Term end) {
     if (!summand || *summand == Term::zero || node(*summand).bits > 100) continue;
     const Term whole = total(walk.handle, *summand);
     const Term partial = subtract(each.variable, *each.entry);
-    const Term most = arithmetic(Op::multiply, walk.index, number(Integer{1} << (node(*summand).bits - 1)));
+    const Term most =
+        arithmetic(Op::multiply, walk.index, number(Integer{1} << (node(*summand).bits - 1)));
     const Term is_never_negative = variable(0);
     const Setting state(state_, {cut.reach});
     bound_total(walk, *summand, is_never_negative);

@@ -78,9 +78,10 @@ std::string Model::invent_text(Integer handle) {
   for (const auto& [other, part] : texts_) {
     if (part.size() > text.size() || !std::ranges::all_of(part, is_ascii)) continue;
     const auto last = static_cast<Integer>(text.size() - part.size());
-    const auto at = applied(Op::builtin, text_function(Builtin::ends_with), 0, {handle, other}) == 1
-                        ? last
-                        : applied(Op::builtin, text_function(Builtin::index_of), 64, {handle, other});
+    const auto at =
+        applied(Op::builtin, text_function(Builtin::ends_with), 0, {handle, other}) == 1
+            ? last
+            : applied(Op::builtin, text_function(Builtin::index_of), 64, {handle, other});
     if (at && *at >= 0 && *at <= last) text.replace(*at, part.size(), part);
   }
   return text;
@@ -126,17 +127,21 @@ std::vector<Datum> Model::entries_of(const Shape& shape, Integer handle) {
   }
   // The code looks at none of the others, so they need only be there.
   const ir::Type& key_type = types_[shape.key];
-  const bool can_pad = key_type.kind == ir::Type::Kind::text || key_type.kind == ir::Type::Kind::integer;
+  const bool can_pad =
+      key_type.kind == ir::Type::Kind::text || key_type.kind == ir::Type::Kind::integer;
   const Integer length = can_pad ? length_of(handle) : 0;
-  const Datum filler = entries.empty() ? zero_of(types_, shape.element) : entries.begin()->second.second;
-  for (Datum key = zero_of(types_, shape.key); static_cast<Integer>(entries.size()) < length; ++key.number) {
+  const Datum filler =
+      entries.empty() ? zero_of(types_, shape.element) : entries.begin()->second.second;
+  for (Datum key = zero_of(types_, shape.key); static_cast<Integer>(entries.size()) < length;
+       ++key.number) {
     if (key_type.kind == ir::Type::Kind::integer && key.number > key_type.most) break;
     key.text = fmt::format("other{}", key.number);
     const std::string encoded = encode(types_, shape.key, key);
     if (!decided.contains(encoded)) entries[encoded] = {key, filler};
   }
   std::vector<Datum> items;
-  for (const auto& [encoded, entry] : entries) items.insert(items.end(), {entry.first, entry.second});
+  for (const auto& [encoded, entry] : entries)
+    items.insert(items.end(), {entry.first, entry.second});
   return items;
 }
 

@@ -93,18 +93,21 @@ class Writer {
     const std::string& left = name(node.operands[0]);
     const std::string& right = name(node.operands[1]);
     const bool is_quotient = node.op == Op::quotient;
-    std::string text = fmt::format("(ite (>= {0} 0) ({2} {0} {1}) (- ({2} (- {0}) {1})))", left, right,
-                                   is_quotient ? "div" : "mod");
+    std::string text = fmt::format("(ite (>= {0} 0) ({2} {0} {1}) (- ({2} (- {0}) {1})))", left,
+                                   right, is_quotient ? "div" : "mod");
     if (terms_.constant_of(node.operands[1])) return text;
     if (linear_) text = uninterpreted(node);
     // What the solver is slow to find out for itself.
     lemmas_ += fmt::format(" (or (= {1} 0) (and (<= (abs {2}) (abs {0}))", left, right, text);
-    lemmas_ += is_quotient
-                   ? fmt::format(" (ite (= (>= {0} 0) (> {1} 0)) (>= {2} 0) (<= {2} 0))"
-                                 " (= (= {2} 0) (< (abs {0}) (abs {1})))"
-                                 " (or (= (abs {1}) 1) (<= (* 2 (abs {2})) (abs {0})))))",
-                                 left, right, text)
-                   : fmt::format(" (< (abs {2}) (abs {1})) (ite (>= {0} 0) (>= {2} 0) (<= {2} 0))))", left, right, text);
+    lemmas_ +=
+        is_quotient
+            ? fmt::format(
+                  " (ite (= (>= {0} 0) (> {1} 0)) (>= {2} 0) (<= {2} 0))"
+                  " (= (= {2} 0) (< (abs {0}) (abs {1})))"
+                  " (or (= (abs {1}) 1) (<= (* 2 (abs {2})) (abs {0})))))",
+                  left, right, text)
+            : fmt::format(" (< (abs {2}) (abs {1})) (ite (>= {0} 0) (>= {2} 0) (<= {2} 0))))", left,
+                          right, text);
     return text;
   }
 
@@ -143,7 +146,8 @@ class Writer {
       case Op::add: return in_theory("+", "bvadd");
       case Op::subtract: return in_theory("-", "bvsub");
       case Op::multiply:
-        return linear_ && !terms_.constant_of(operands[1]) ? uninterpreted(node) : in_theory("*", "bvmul");
+        return linear_ && !terms_.constant_of(operands[1]) ? uninterpreted(node)
+                                                           : in_theory("*", "bvmul");
       case Op::quotient: return vectors_ ? in_theory("", "bvsdiv") : integer_division(node);
       case Op::remainder: return vectors_ ? in_theory("", "bvsrem") : integer_division(node);
       case Op::bit_and: return vectors_ ? in_theory("", "bvand") : integer_bits(node);

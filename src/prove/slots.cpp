@@ -48,16 +48,19 @@ void Executor::use_slot(const ir::Statement& statement) {
   if (statement.kind == StatementKind::size) return assign(statement.target, {length_of(handle)});
   if (statement.kind == StatementKind::scan) {
     assume(within(length(handle), 0, longest));
-    for_all(slot.key, {handle}, [=, this, type = static_cast<uint32_t>(statement.target->type)](const Value& key) {
-      const Term is_there = load(id, handle, key)[0];
-      if (program_.slots[id].kind != ir::Slot::Kind::list) return;
-      assume(implies(is_there, equal(this->handle(Op::position, {handle, key[0]}, type), key[0])));
-    });
+    for_all(slot.key, {handle},
+            [=, this, type = static_cast<uint32_t>(statement.target->type)](const Value& key) {
+              const Term is_there = load(id, handle, key)[0];
+              if (program_.slots[id].kind != ir::Slot::Kind::list) return;
+              assume(implies(is_there,
+                             equal(this->handle(Op::position, {handle, key[0]}, type), key[0])));
+            });
     return assign(statement.target, {handle});
   }
   const Value key = evaluate(statement.operands[0]);
   const Value found = load(id, handle, key);
-  if (statement.kind == StatementKind::load) return assign(statement.target, as_optional(shape, found));
+  if (statement.kind == StatementKind::load)
+    return assign(statement.target, as_optional(shape, found));
   std::optional<Value> value;
   if (statement.kind == StatementKind::store) value = evaluate(statement.operands[1]);
   state_.slots[statement.index] = put(shape, handle, key, value);

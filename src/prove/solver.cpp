@@ -35,7 +35,8 @@ std::string digest_of(std::string_view text) {
 }
 
 bool ran_out(std::string_view reply) {
-  const bool is_cancelled = reply.find("canceled") != reply.npos || reply.find("resource limit") != reply.npos;
+  const bool is_cancelled =
+      reply.find("canceled") != reply.npos || reply.find("resource limit") != reply.npos;
   return reply == out_of_memory || (reply.starts_with("(error") && is_cancelled);
 }
 
@@ -121,7 +122,8 @@ std::optional<std::string> Solver::run(const std::string& question, size_t watch
     return Error(fmt::format("`{}` printed `{}` in place of an answer",
                              shared_.installation->path.string(), excerpt_of(reply)));
   };
-  std::optional<std::string> reply = process_->exchange(watched == 0 ? question + "(pop)" : question);
+  std::optional<std::string> reply =
+      process_->exchange(watched == 0 ? question + "(pop)" : question);
   if (reply && ran_out(*reply)) return process_->stop(), "unknown";
   if (reply && reply != "sat\n" && reply != "unsat\n" && reply != "unknown\n") {
     throw nonsense(*reply);
@@ -130,7 +132,8 @@ std::optional<std::string> Solver::run(const std::string& question, size_t watch
     const bool has_model = reply == "sat\n";
     std::string request;
     for (size_t at = 0; at < watched; ++at) request += " w" + std::to_string(at);
-    const auto values = process_->exchange(has_model ? "(get-value (" + request + "))(pop)" : "(pop)");
+    const auto values =
+        process_->exchange(has_model ? "(get-value (" + request + "))(pop)" : "(pop)");
     if (values && !parse_values(*values, has_model ? watched : 0)) throw nonsense(*values);
     reply = values ? std::optional(*reply + *values) : std::nullopt;
   }
@@ -141,7 +144,8 @@ std::optional<std::string> Solver::run(const std::string& question, size_t watch
   const std::scoped_lock lock(shared_.mutex);
   if (++shared_.timeouts < most_timeouts) return std::nullopt;
   throw Error(fmt::format("`{}` gave no answer within {} s, {} times",
-                          shared_.installation->path.string(), Z3::patience_seconds, most_timeouts));
+                          shared_.installation->path.string(), Z3::patience_seconds,
+                          most_timeouts));
 }
 
 void Solver::load() {
@@ -162,7 +166,8 @@ void Solver::save() {
   std::string record;
   size_t unused = 0;
   for (const auto& [digest, reply] : replies_) {
-    if (reply.is_used || ++unused <= most_unused_replies) record += digest + ' ' + reply.text + '\n';
+    if (reply.is_used || ++unused <= most_unused_replies)
+      record += digest + ' ' + reply.text + '\n';
   }
   const std::scoped_lock lock(shared_.mutex);
   shared_.cache.store(key_, record);

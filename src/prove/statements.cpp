@@ -131,7 +131,8 @@ void Executor::havoc(const Writes& writes, const Origin& origin, Cut* cut) {
       const Term before = std::exchange(value[leaf], variable(leaves[leaf].bits));
       origins[value[leaf]] = origin;
       if (cut == nullptr) continue;
-      cut->changed.push_back({id, leaf, value[leaf], before, program_.types[leaves[leaf].type].kind});
+      cut->changed.push_back(
+          {id, leaf, value[leaf], before, program_.types[leaves[leaf].type].kind});
     }
     assume(layout_.is_value(*this, type, value));
   }

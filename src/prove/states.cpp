@@ -126,7 +126,8 @@ void Executor::run_states() {
     if (cycle.heads.empty()) continue;
     for (const uint32_t index : cycle.states) frame_->waiting.erase(index);
   }
-  CHECK(std::ranges::all_of(frame_->waiting, [](const auto& each) { return each.second.reach == Term::no; }));
+  CHECK(std::ranges::all_of(frame_->waiting,
+                            [](const auto& each) { return each.second.reach == Term::no; }));
 }
 
 Cut Executor::open_state(uint32_t index, Writes writes) {
@@ -158,7 +159,8 @@ Cut Executor::open_state(uint32_t index, Writes writes) {
 void Executor::run_cycle(const Cycle& cycle) {
   const ir::Function& machine = frame_->function;
   const auto courses = [&](const ir::Statement& each) {
-    if (each.kind != StatementKind::jump) return each.kind == StatementKind::finish ? Course::out : Course::onward;
+    if (each.kind != StatementKind::jump)
+      return each.kind == StatementKind::finish ? Course::out : Course::onward;
     const bool stays = machine.states[each.index].cycle == machine.states[cycle.states[0]].cycle;
     return stays ? Course::again : Course::out;
   };

@@ -76,7 +76,8 @@ SlotUse Survey::slots_of(FunctionId function) const {
   SlotUse all = summaries_[function].own_slots;
   const auto with_slots = [&](FunctionId caller) {
     std::set<FunctionId> callees = summaries_[caller].callees;
-    std::erase_if(callees, [&](FunctionId id) { return !is_part_of_caller(program.functions[id]); });
+    std::erase_if(callees,
+                  [&](FunctionId id) { return !is_part_of_caller(program.functions[id]); });
     return callees;
   };
   if (!is_part_of_caller(program.functions[function])) return all;
@@ -184,7 +185,8 @@ std::set<ir::CheckId> Survey::checks_of(FunctionId function) const {
     }
     formulas.insert(formulas.end(), {&statement.invariants, &statement.ranking});
     blocks.insert(blocks.end(), {&statement.body, &statement.otherwise});
-    if (statement.kind != StatementKind::call || !called.insert(FunctionId{statement.index}).second) return;
+    if (statement.kind != StatementKind::call || !called.insert(FunctionId{statement.index}).second)
+      return;
     const ir::Function& callee = program.functions[FunctionId{statement.index}];
     formulas.push_back(&callee.preconditions);
     if (is_part_of_caller(callee)) add_inside(callee);

@@ -206,9 +206,9 @@ Term Terms::arithmetic(Op op, Term left, Term right) {
     }
   }
   const int widest = std::max(node(left).bits, node(right).bits);
-  const int bits = op == Op::multiply    ? node(left).bits + node(right).bits
+  const int bits = op == Op::multiply   ? node(left).bits + node(right).bits
                    : op < Op::remainder ? widest + 1
-                                         : widest;
+                                        : widest;
   return raw({op, static_cast<uint16_t>(std::min(bits, most_bits)), 0, {left, right}});
 }
 

@@ -133,7 +133,9 @@ class Terms {
   Term at_most(Term left, Term right);
   Term below(Term left, Term right) { return negation(at_most(right, left)); }
   Term within(Term term, Integer least, Integer most);
-  Term is_index(Term term, Term count) { return both(at_most(Term::zero, term), below(term, count)); }
+  Term is_index(Term term, Term count) {
+    return both(at_most(Term::zero, term), below(term, count));
+  }
   Term arithmetic(Op op, Term left, Term right);  // From `add` to `bit_xor`, but for shifts.
   Term add(Term left, Term right) { return arithmetic(Op::add, left, right); }
   Term subtract(Term left, Term right) { return arithmetic(Op::subtract, left, right); }

@@ -18,10 +18,12 @@ constexpr uint64_t instance_budget = 30'000;
 
 }  // namespace
 
-// The values that have been mentioned, in order, by their domain and by the kin of their collection.
+// The values that have been mentioned, in order, by their domain and by the kin of their
+// collection.
 class Mentions {
  public:
-  Mentions(const Terms& terms, const std::vector<Mention>& all) : kin_(static_cast<size_t>(terms.next())) {
+  Mentions(const Terms& terms, const std::vector<Mention>& all)
+      : kin_(static_cast<size_t>(terms.next())) {
     std::iota(kin_.begin(), kin_.end(), 0);
     for (uint32_t at = 0; at < kin_.size(); ++at) {
       const Node& node = terms.node(Term{at});
@@ -62,7 +64,8 @@ class Mentions {
   }
 
   void join(Term one, Term other) {
-    if (other != Term::zero) kin_[static_cast<size_t>(eldest(one))] = static_cast<uint32_t>(eldest(other));
+    if (other != Term::zero)
+      kin_[static_cast<size_t>(eldest(one))] = static_cast<uint32_t>(eldest(other));
   }
 
   std::vector<uint32_t> kin_;
@@ -85,7 +88,8 @@ void Evaluator::mention(TypeId type, const Value& value, Term collection) {
 }
 
 void Evaluator::for_all(TypeId type, Value collections, std::function<void(const Value&)> assume) {
-  universals_.push_back({{type}, std::move(assume), facts_, both(state_.reach, guard_), std::move(collections)});
+  universals_.push_back(
+      {{type}, std::move(assume), facts_, both(state_.reach, guard_), std::move(collections)});
 }
 
 void Evaluator::instantiate(Universal& universal, Mentions& mentions) {

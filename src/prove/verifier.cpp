@@ -63,7 +63,9 @@ std::unique_ptr<Verifier::Encoding> Verifier::encode(std::optional<int> turns) {
   made->is_exact = executor.approximations == 0;
   for (const uint32_t index : goals_) {
     executor.set_budget(property_budget);
-    within_budget([&] { made->breaches.emplace(index, &executor.breach_of(program_.properties[index].function)); });
+    within_budget([&] {
+      made->breaches.emplace(index, &executor.breach_of(program_.properties[index].function));
+    });
   }
   executor.set_budget(property_budget);
   for (const uint32_t index : relevant_) {
@@ -80,21 +82,25 @@ Verifier::Encoding* Verifier::encoding(std::optional<int> turns) {
 }
 
 bool Verifier::covers(const Encoding* encoding, const Obligation& obligation) {
-  return encoding != nullptr && (obligation.check || encoding->breaches.contains(*obligation.property));
+  return encoding != nullptr &&
+         (obligation.check || encoding->breaches.contains(*obligation.property));
 }
 
 Term Verifier::with_invariants(Encoding& encoding, const Term* facts, Term known) {
   Executor& executor = encoding.executor;
   const auto [found, added] = encoding.invariants.try_emplace(facts, Term::yes);
   Term& invariants = found->second;
-  if (added) within_budget([&] { invariants = inferred_invariants(executor, solver_, facts, known); });
+  if (added)
+    within_budget([&] { invariants = inferred_invariants(executor, solver_, facts, known); });
   executor.set_budget(property_budget + relevant_.size());
   return executor.both(known, invariants);
 }
 
-Term Verifier::goal_of(Encoding& encoding, const Obligation& obligation, Properties given, bool infers) {
+Term Verifier::goal_of(Encoding& encoding, const Obligation& obligation, Properties given,
+                       bool infers) {
   Executor& executor = encoding.executor;
-  const Breach* const breach = obligation.check ? nullptr : encoding.breaches.at(*obligation.property);
+  const Breach* const breach =
+      obligation.check ? nullptr : encoding.breaches.at(*obligation.property);
   const Term fails = breach != nullptr ? breach->term : executor.visits[*obligation.check].failing;
   if (fails == Term::no) return fails;
   executor.saturate();
@@ -143,7 +149,8 @@ Properties Verifier::doubts(const Properties& kept) {
   for (const uint32_t index : goals_) {
     if (!kept.contains(index)) continue;
     Obligation obligation = obligation_for(index);
-    if (!covers(encoding(), obligation) || !decide(obligation, kept).is_impossible()) doubted.insert(index);
+    if (!covers(encoding(), obligation) || !decide(obligation, kept).is_impossible())
+      doubted.insert(index);
   }
   return doubted;
 }
@@ -176,7 +183,8 @@ bool Verifier::add_candidate(Encoding* encoding, Obligation& obligation, const P
     sought.property_parameters = program_.functions[predicate].parameters;
     sought.property_arguments = encoding->breaches[*obligation.property]->arguments;
   }
-  within_budget([&] { obligation.candidate = find_candidate(survey_, encoding->executor, solver_, sought); });
+  within_budget(
+      [&] { obligation.candidate = find_candidate(survey_, encoding->executor, solver_, sought); });
   return obligation.candidate.has_value();
 }
 
@@ -212,7 +220,8 @@ void Verifier::check_admitted(Executor& executor, Proofs& proofs) {
   if (executor.admitted.empty()) return;
   executor.saturate();
   const auto is_unmet = [&](const std::pair<ir::CheckId, Term>& each) {
-    return solver_.ask(executor, executor.both(each.second, executor.facts), {}, Theory::integers).is_impossible();
+    return solver_.ask(executor, executor.both(each.second, executor.facts), {}, Theory::integers)
+        .is_impossible();
   };
   if (!is_unmet(executor.admitted.back())) return;
   const auto first = std::find_if(executor.admitted.begin(), executor.admitted.end() - 1, is_unmet);
@@ -230,9 +239,12 @@ void Verifier::find_contradictions(const std::set<ir::CheckId>& own, Proofs& pro
     check_admitted(encoding()->executor, proofs);
   }
   for (const ir::CheckId check : own) {
-    if (program_.checks[check].kind != ir::Check::Kind::assumption || encoding() == nullptr) continue;
+    if (program_.checks[check].kind != ir::Check::Kind::assumption || encoding() == nullptr)
+      continue;
     Executor& executor = encoding()->executor;
-    if (!solver_.ask(executor, executor.visits[check].passing, {}, Theory::integers).is_impossible()) continue;
+    if (!solver_.ask(executor, executor.visits[check].passing, {}, Theory::integers)
+             .is_impossible())
+      continue;
     const Term arrives = goal_of(*encoding(), obligation_for(check), {});
     if (solver_.decide(executor, arrives).is_possible()) proofs.contradictions.push_back(check);
   }
@@ -244,8 +256,9 @@ std::vector<Obligation> Verifier::checks_to_settle(const std::set<ir::CheckId>& 
   for (const ir::CheckId check : own) {
     if (survey_.is_owed(check, id_)) all.push_back(obligation_for(check));
   }
-  const bool may_borrow = function_.kind == ir::Function::Kind::machine ||
-                          (function_.kind == ir::Function::Kind::function && has_contract(function_));
+  const bool may_borrow =
+      function_.kind == ir::Function::Kind::machine ||
+      (function_.kind == ir::Function::Kind::function && has_contract(function_));
   if (!may_borrow || survey_[id_].callees.empty() || encoding() == nullptr) return all;
   for (const auto& [check, seen] : encoding()->executor.visits) {
     if (!own.contains(check) && survey_.is_owed(check, id_)) all.push_back(obligation_for(check));
@@ -264,7 +277,8 @@ Proofs Verifier::finish(const Properties& proved) {
       return encoding()->executor.visits[*each.check].failing == Term::no;
     };
     std::span<Obligation> open = std::ranges::stable_partition(all, is_trivial);
-    for (Obligation& each : std::span(all).first(all.size() - open.size())) each.result = Result::proved;
+    for (Obligation& each : std::span(all).first(all.size() - open.size()))
+      each.result = Result::proved;
     const size_t batch = open.size() > most_asked_singly ? open.size() : 1;
     for (; !open.empty(); open = open.subspan(batch)) settle_easily(open.first(batch), proofs);
   }
@@ -275,8 +289,11 @@ Proofs Verifier::finish(const Properties& proved) {
     settle(obligation, proved);
     if (solver_.hits != hits && solver_.misses == misses) ++proofs.reused;
   }
-  for (const uint32_t index : untouched_) all.emplace_back(obligation_for(index)).result = Result::proved;
-  const auto is_own = [&](const Obligation& each) { return !each.check || own.contains(*each.check); };
+  for (const uint32_t index : untouched_)
+    all.emplace_back(obligation_for(index)).result = Result::proved;
+  const auto is_own = [&](const Obligation& each) {
+    return !each.check || own.contains(*each.check);
+  };
   const auto others = std::ranges::stable_partition(all, is_own);
   borrowed.assign(others.begin(), others.end());
   all.erase(others.begin(), others.end());

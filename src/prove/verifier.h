@@ -42,7 +42,8 @@ class Verifier {
   static bool covers(const Encoding* encoding, const Obligation& obligation);
   Term with_invariants(Encoding& encoding, const Term* facts, Term known);
   // That the obligation fails, along with what is known.
-  Term goal_of(Encoding& encoding, const Obligation& obligation, Properties given, bool infers = true);
+  Term goal_of(Encoding& encoding, const Obligation& obligation, Properties given,
+               bool infers = true);
   // With all that is known, if a little is not enough.
   Answer decide(Obligation& obligation, const Properties& given);
   Obligation obligation_for(uint32_t property) const;

@@ -44,29 +44,36 @@ std::optional<std::string> advice_for_gap(const Doubt& doubt, const std::vector<
     return fmt::format("give `{}` an `ensures` from which this follows", gap->name);
   }
   if (gap->kind == Origin::Kind::state) {
-    return fmt::format("state `{}` is on a cycle: give it a `requires` from which this follows", gap->name);
+    return fmt::format("state `{}` is on a cycle: give it a `requires` from which this follows",
+                       gap->name);
   }
   const uint32_t line = doubt.sources.position_of(gap->span).line;
   return gap->name == "while"
              ? fmt::format("give the loop on line {} an `invariant` from which this follows", line)
-             : fmt::format("write the loop on line {} as a `while`, with an `invariant` from which this follows", line);
+             : fmt::format(
+                   "write the loop on line {} as a `while`, with an `invariant` from which this "
+                   "follows",
+                   line);
 }
 
-std::string advice_for_inputs(const Doubt& doubt, const std::vector<Origin>& origins, bool is_claim) {
+std::string advice_for_inputs(const Doubt& doubt, const std::vector<Origin>& origins,
+                              bool is_claim) {
   const ir::Function& function = doubt.program.functions[doubt.obligation.function];
   const bool is_handler = function.kind == ir::Function::Kind::handler;
   std::vector<std::string> ways;
   if (const std::string names = names_of(origins, Origin::Kind::parameter); !names.empty()) {
     ways.push_back(fmt::format("add a `{}` on {}", is_handler ? "require" : "requires", names));
     const auto number = std::ranges::find_if(origins, &Origin::is_integer);
-    if (number != origins.end()) ways.push_back(fmt::format("give `{}` a narrower range type", number->name));
+    if (number != origins.end())
+      ways.push_back(fmt::format("give `{}` a narrower range type", number->name));
   }
   if (const std::string names = names_of(origins, Origin::Kind::slot); !names.empty()) {
     ways.push_back(fmt::format("state an `invariant` or an `always` property on {}", names));
   }
   if (const std::string names = names_of(origins, Origin::Kind::answer); !names.empty()) {
     const auto is_boundary = [&](const ir::Outside& outside) {
-      return outside.kind == ir::Outside::Kind::boundary && names.starts_with("`" + outside.name + "`");
+      return outside.kind == ir::Outside::Kind::boundary &&
+             names.starts_with("`" + outside.name + "`");
     };
     ways.push_back(fmt::format(std::ranges::any_of(doubt.program.outsides, is_boundary)
                                    ? fmt::runtime("give {} an `ensures` that rules it out")
@@ -110,23 +117,29 @@ std::string claim_of(const ir::Check& check) {
 }
 
 std::string claim_of(const ir::Property& property, bool at_first) {
-  return fmt::format("property `{}` {}", property.name, at_first ? "holds on the empty store" : "is kept");
+  return fmt::format("property `{}` {}", property.name,
+                     at_first ? "holds on the empty store" : "is kept");
 }
 
 std::string advice_for(const Doubt& doubt) {
   const ir::Function& function = doubt.program.functions[doubt.obligation.function];
-  if (function.kind == ir::Function::Kind::predicate) return "make it true when nothing is stored yet";
+  if (function.kind == ir::Function::Kind::predicate)
+    return "make it true when nothing is stored yet";
   std::vector<Origin> origins = origins_in(doubt.executor, doubt.visits.conditions);
   if (origins.empty()) origins = origins_in(doubt.executor, {doubt.visits.failing});
   if (doubt.obligation.property) {
-    return fmt::format("have `{}` `require` what keeps it, or rule out the stores from which it breaks "
-                       "with an `invariant` or another `always` property", function.name);
+    return fmt::format(
+        "have `{}` `require` what keeps it, or rule out the stores from which it breaks "
+        "with an `invariant` or another `always` property",
+        function.name);
   }
   const CheckKind kind = doubt.program.checks[*doubt.obligation.check].kind;
   if (kind == CheckKind::invariant) return "`require` it of the new value before the write";
-  if (kind == CheckKind::monotonic) return "`require` that the new value is no lower, or use `compensate`";
+  if (kind == CheckKind::monotonic)
+    return "`require` that the new value is no lower, or use `compensate`";
   if (kind == CheckKind::ranking) {
-    return "give `decreases` a number that falls on every way round, and keep it at or above 0 with "
+    return "give `decreases` a number that falls on every way round, and keep it at or above 0 "
+           "with "
            "a `requires` or an `invariant`";
   }
   const bool is_claim = kind == CheckKind::postcondition || kind == CheckKind::assertion;
@@ -142,8 +155,9 @@ std::string advice_for_limit(const Traits& traits) {
 }
 
 std::string advice_for_size(const ir::Function& function) {
-  return fmt::format("`{}` is too large to prove: move parts of it into functions with an `ensures`",
-                     function.name);
+  return fmt::format(
+      "`{}` is too large to prove: move parts of it into functions with an `ensures`",
+      function.name);
 }
 
 }  // namespace lockstep::proving

@@ -28,11 +28,12 @@ constexpr size_t longest_reply = size_t{16} << 20;
 
 Installation find_z3() {
   const char* const folders = std::getenv("PATH");
-  for (const auto folder : std::string_view(folders != nullptr ? folders : "") |
-                               std::views::split(':')) {
+  for (const auto folder :
+       std::string_view(folders != nullptr ? folders : "") | std::views::split(':')) {
     const auto path = std::filesystem::path(folder.begin(), folder.end()) / "z3";
-    struct stat file {};
-    if (stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0) {
+    struct stat file{};
+    if (stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) &&
+        access(path.c_str(), X_OK) == 0) {
       return {path, fmt::format("{} {} {}.{}", path.string(), file.st_size, file.st_mtim.tv_sec,
                                 file.st_mtim.tv_nsec)};
     }
@@ -82,8 +83,9 @@ int Z3::stop() {
 void Z3::report_end(const std::string& output) {
   const int status = stop();
   throw Error(fmt::format("`{}` {} before it answered{}", path_.string(),
-                          WIFEXITED(status) ? fmt::format("exited with {}", WEXITSTATUS(status))
-                                            : fmt::format("was killed by signal {}", WTERMSIG(status)),
+                          WIFEXITED(status)
+                              ? fmt::format("exited with {}", WEXITSTATUS(status))
+                              : fmt::format("was killed by signal {}", WTERMSIG(status)),
                           output.empty() ? "" : "; it printed `" + excerpt_of(output) + "`"));
 }
 
@@ -101,7 +103,8 @@ std::optional<std::string> Z3::exchange(std::string commands) {
     pollfd ready{socket_->number(), static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT)};
     if (poll(&ready, 1, 1000) <= 0) continue;
     if (ready.revents == POLLOUT) {
-      const ssize_t count = send(ready.fd, unsent.data(), unsent.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+      const ssize_t count =
+          send(ready.fd, unsent.data(), unsent.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
       if (count > 0) unsent.remove_prefix(count);
       continue;
     }

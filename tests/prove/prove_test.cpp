@@ -52,7 +52,8 @@ std::map<uint32_t, Mark> marks_in(const std::string& source) {
 class Marked : public testing::TestWithParam<std::string> {};
 
 TEST_P(Marked, EndsAsMarked) {
-  const std::string source = read_file(LOCKSTEP_SOURCE_DIR "/tests/prove/fixtures/" + GetParam() + ".lks");
+  const std::string source =
+      read_file(LOCKSTEP_SOURCE_DIR "/tests/prove/fixtures/" + GetParam() + ".lks");
   const Analysis analysis = analysed(source);
   const Proofs proofs = prove(analysis.program, analysis.sources, {});
   ASSERT_EQ(proofs.trouble, "");
@@ -75,10 +76,12 @@ TEST_P(Marked, EndsAsMarked) {
     EXPECT_NE(obligation.advice.find(mark->second.advice), std::string::npos);
     mark->second.is_met = true;
   }
-  for (const auto& [line, mark] : marks) EXPECT_TRUE(mark.is_met) << "line " << line << " is proved";
+  for (const auto& [line, mark] : marks)
+    EXPECT_TRUE(mark.is_met) << "line " << line << " is proved";
 }
 
-INSTANTIATE_TEST_SUITE_P(Proofs, Marked, testing::Values("functions", "collections", "machines", "cells"),
+INSTANTIATE_TEST_SUITE_P(Proofs, Marked,
+                         testing::Values("functions", "collections", "machines", "cells"),
                          [](const auto& each) { return each.param; });
 
 // ---- What is reported ---------------------------------------------------------------------------
@@ -87,8 +90,8 @@ std::vector<std::string> claims_of(const std::string& source) {
   const Analysis analysis = analysed(source);
   std::vector<std::string> claims;
   for (const Obligation& each : prove(analysis.program, analysis.sources, {}).obligations) {
-    claims.push_back(fmt::format("{}: {}{}{}", full_name(analysis.program, each.function), each.words,
-                                 each.result == Result::proved ? "" : "?",
+    claims.push_back(fmt::format("{}: {}{}{}", full_name(analysis.program, each.function),
+                                 each.words, each.result == Result::proved ? "" : "?",
                                  each.rests_on_properties ? ", by a property" : ""));
   }
   return claims;
@@ -96,8 +99,8 @@ std::vector<std::string> claims_of(const std::string& source) {
 
 TEST(Obligations, AreOwedByCallersAndPublicHandlers) {
   const std::vector<std::string> expected = {
-      "C.one: `half` requires `n > 1`", "C.two: `half` requires `n > 1`?",
-      "half: `half` ensures `result > 0`", "half: `n >> 1` fits in `u8`",
+      "C.one: `half` requires `n > 1`",     "C.two: `half` requires `n > 1`?",
+      "half: `half` ensures `result > 0`",  "half: `n >> 1` fits in `u8`",
       "C.one: `half(n) + 1` fits in `u8`?", "C.two: `half(n) + 1` fits in `u8`?"};
   EXPECT_EQ(claims_of(R"(fn half(n: u8) -> u8 requires n > 1 ensures result > 0 { n >> 1 }
     cell C {
@@ -107,7 +110,8 @@ TEST(Obligations, AreOwedByCallersAndPublicHandlers) {
       on absent(n: Int?) -> Int { n }
     }
     cell outside World { on acts(n: u8) { assert half(n) + 255 > 0 } }
-    cell test T { rules { assert half(0) + 255 > 0 } })"), expected);
+    cell test T { rules { assert half(0) + 255 > 0 } })"),
+            expected);
 }
 
 TEST(Obligations, SayWhenTheyRestOnAProperty) {
@@ -120,7 +124,8 @@ TEST(Obligations, SayWhenTheyRestOnAProperty) {
       property small: always n <= 5
       on step() { if n < 5 { n = n + 1 } }
       on peek() { assert n < 9 }
-    })"), expected);
+    })"),
+            expected);
 }
 
 TEST(Obligations, APropertyThatMayFailOrNeverEndIsNotProved) {
@@ -147,8 +152,9 @@ TEST(Candidates, AreSmallAndHaveAnEmptyStoreIfThatWillDo) {
   const auto doubted = std::ranges::find(proofs.obligations, Result::doubted, &Obligation::result);
   ASSERT_NE(doubted, proofs.obligations.end());
   EXPECT_TRUE(doubted->candidate->store.empty());
-  const Datum arguments = decode(analysis.program.types, analysis.program.functions[doubted->function].parameters,
-                                 doubted->candidate->arguments);
+  const Datum arguments =
+      decode(analysis.program.types, analysis.program.functions[doubted->function].parameters,
+             doubted->candidate->arguments);
   EXPECT_EQ(arguments.items[0].text, "a");
   EXPECT_TRUE(arguments.items[1].number <= 10 && arguments.items[2].number <= 10);
 }
@@ -171,30 +177,36 @@ TEST(Contradictions, AreTheClausesThatNothingMeets) {
   for (const ir::CheckId check : prove(analysis.program, analysis.sources, {}).contradictions) {
     clauses.insert(analysis.sources.text_of(analysis.program.checks[check].span));
   }
-  EXPECT_EQ(clauses, (std::multiset<std::string_view>{"n < 1", "n * 2 > 600", "result < n", "n % 2 == 2"}));
+  EXPECT_EQ(clauses,
+            (std::multiset<std::string_view>{"n < 1", "n * 2 > 600", "result < n", "n % 2 == 2"}));
 }
 
 // ---- Size ---------------------------------------------------------------------------------------
 
 TEST(Size, PathsAreMerged) {
   const Proofs proofs = proofs_of(
-      "machine forks(flags: [bool; 40]) -> u8 ensures result <= 40 {\ntransition { _ -> s0(flags, 0) }\n" +
-      repeated(40, "state s{0}(flags: [bool; 40], n: u8) {{ transition {{ flags[{0}] -> s{1}(flags, n + 1)\n"
-                   "_ -> s{1}(flags, n) }} }}\n") +
+      "machine forks(flags: [bool; 40]) -> u8 ensures result <= 40 {\ntransition { _ -> s0(flags, "
+      "0) }\n" +
+      repeated(
+          40,
+          "state s{0}(flags: [bool; 40], n: u8) {{ transition {{ flags[{0}] -> s{1}(flags, n + 1)\n"
+          "_ -> s{1}(flags, n) }} }}\n") +
       "state s40(flags: [bool; 40], n: u8) { n } }");
   EXPECT_EQ(count_of(proofs, Result::proved), proofs.obligations.size());
   EXPECT_GT(proofs.obligations.size(), 40U);
 }
 
 TEST(Size, OneFailureIsFoundInALongFunction) {
-  const Proofs proofs = proofs_of("fn long(n: 0..10) { let x = n as u8\n" + repeated(300, "x += 1\n") + "}");
+  const Proofs proofs =
+      proofs_of("fn long(n: 0..10) { let x = n as u8\n" + repeated(300, "x += 1\n") + "}");
   EXPECT_EQ(count_of(proofs, Result::doubted), 11U);
   EXPECT_EQ(count_of(proofs, Result::undecided), 0U);
 }
 
 TEST(Size, AHugeValueIsUndecided) {
-  const Proofs proofs = proofs_of("data D0 { n: u8 }\n" + repeated(12, "data D{1} {{ a: D{0}; b: D{0}; }}\n") +
-                                  "fn wide(d: D12, n: 0..5) -> Int { n + 1 }");
+  const Proofs proofs =
+      proofs_of("data D0 { n: u8 }\n" + repeated(12, "data D{1} {{ a: D{0}; b: D{0}; }}\n") +
+                "fn wide(d: D12, n: 0..5) -> Int { n + 1 }");
   ASSERT_EQ(proofs.obligations.size(), 1U);
   EXPECT_EQ(proofs.obligations[0].result, Result::undecided);
   EXPECT_NE(proofs.obligations[0].advice.find("too large"), std::string::npos);
@@ -210,7 +222,8 @@ class Solving : public testing::Test {
   void install(const std::string& script) {
     setenv("PATH", folder_.path().c_str(), 1);
     if (script.empty()) return;
-    write_file(folder_.path() / "z3", fmt::format("#!/bin/sh\nPATH='{}'\necho >> '{}'\n{}\n", path_, starts_.string(), script));
+    write_file(folder_.path() / "z3", fmt::format("#!/bin/sh\nPATH='{}'\necho >> '{}'\n{}\n", path_,
+                                                  starts_.string(), script));
     std::filesystem::permissions(folder_.path() / "z3", std::filesystem::perms::owner_all);
   }
 
@@ -229,10 +242,13 @@ class Solving : public testing::Test {
   const std::string path_ = std::getenv("PATH");
   const TemporaryFolder folder_;
   const std::filesystem::path starts_ = folder_.path() / "starts";
-  const std::string source_ = "fn f(a: u8, b: u8) -> u8 requires a < 9 { let c = a + 1\nlet d = c + 2\nd + b }\n";
+  const std::string source_ =
+      "fn f(a: u8, b: u8) -> u8 requires a < 9 { let c = a + 1\nlet d = c + 2\nd + b }\n";
   std::map<std::string, std::string> records_;
   const ProofCache cache_ = {
-      [this](const std::string& key) { return records_.contains(key) ? std::optional(records_[key]) : std::nullopt; },
+      [this](const std::string& key) {
+        return records_.contains(key) ? std::optional(records_[key]) : std::nullopt;
+      },
       [this](const std::string& key, const std::string& record) { records_[key] = record; }};
 };
 
@@ -241,10 +257,13 @@ TEST_F(Solving, UnchangedObligationsAreNotProvedAgain) {
   const Proofs first = proofs_of(source_, cache_);
   EXPECT_EQ(first.reused, 0U);
   EXPECT_EQ(records_.size(), 1U);
-  const Proofs moved = proofs_of("data Other { name: String; n: 0..77 }\nfn g(o: Other) -> String { \"x\" }\n" + source_, cache_);
+  const Proofs moved = proofs_of(
+      "data Other { name: String; n: 0..77 }\nfn g(o: Other) -> String { \"x\" }\n" + source_,
+      cache_);
   EXPECT_EQ(moved.reused, 3U);
   EXPECT_EQ(count_of(moved, Result::proved), 2U);
-  EXPECT_EQ(moved.obligations.at(2).candidate->arguments, first.obligations.at(2).candidate->arguments);
+  EXPECT_EQ(moved.obligations.at(2).candidate->arguments,
+            first.obligations.at(2).candidate->arguments);
   EXPECT_EQ(starts(), 1U);
 
   std::string edited = source_;
@@ -267,7 +286,11 @@ TEST_F(Solving, AnotherSolverOrADamagedRecordIsAMiss) {
 
 TEST_F(Solving, NothingToProveStartsNothing) {
   install("exit 1");
-  EXPECT_EQ(proofs_of("cell C { state s { initial: a  a -> b }  on go(id: String) { transition(id, \"b\") } }").trouble, "");
+  EXPECT_EQ(
+      proofs_of(
+          "cell C { state s { initial: a  a -> b }  on go(id: String) { transition(id, \"b\") } }")
+          .trouble,
+      "");
   EXPECT_EQ(starts(), 0U);
 }
 
@@ -278,12 +301,16 @@ TEST_F(Solving, EndsAfterAnAnswer) { expect_trouble("echo unsat; exit 3", "it pr
 TEST_F(Solving, PrintsForEver) { expect_trouble("exec yes unsat", "in place of an answer"); }
 
 TEST_F(Solving, ReportsAnErrorBeforeItsAnswer) {
-  expect_trouble("while read line; do case $line in *echo*) printf '(error \"x\")\\nunsat\\nlockstep-end\\n';; esac; done",
-                 "printed `(error");
+  expect_trouble(
+      "while read line; do case $line in *echo*) printf '(error "
+      "\"x\")\\nunsat\\nlockstep-end\\n';; esac; done",
+      "printed `(error");
 }
 
 TEST_F(Solving, UnknownIsNoProof) {
-  install("while read line; do case $line in *check-sat*) echo unknown;; *echo*) echo lockstep-end;; esac; done");
+  install(
+      "while read line; do case $line in *check-sat*) echo unknown;; *echo*) echo lockstep-end;; "
+      "esac; done");
   const Proofs proofs = proofs_of(source_);
   EXPECT_EQ(proofs.trouble, "");
   EXPECT_EQ(count_of(proofs, Result::undecided), 3U);
@@ -315,10 +342,13 @@ class Trial {
     for (int call = 0; call < calls && !testing::Test::HasFailure(); ++call) {
       const ir::FunctionId id{static_cast<uint32_t>(random_() % program_.functions.size())};
       const ir::Function& function = program_.functions[id];
-      if (function.kind > ir::Function::Kind::machine && function.caller == ir::Function::Caller::nobody) continue;
+      if (function.kind > ir::Function::Kind::machine &&
+          function.caller == ir::Function::Caller::nobody)
+        continue;
       if (random_() % 300 == 0) store = {};
       const std::string arguments = any_of(function.parameters);
-      const Returned returned = compiled_.run(id, arguments, store, [&](ir::OutsideId outside) { return answer(outside); });
+      const Returned returned = compiled_.run(
+          id, arguments, store, [&](ir::OutsideId outside) { return answer(outside); });
       if (returned.status == LOCKSTEP_FAILED) judge_failure(id, arguments, returned.check);
       if (returned.writes.empty()) continue;
       MemoryStore before = store;
@@ -346,7 +376,8 @@ class Trial {
       case ir::Type::Kind::array: count = type.length; break;
       case ir::Type::Kind::sum: datum.number = random_() % type.cases.size(); [[fallthrough]];
       case ir::Type::Kind::record:
-        for (const ir::Field& field : fields_of(type, datum.number)) datum.items.push_back(random_datum(field.type));
+        for (const ir::Field& field : fields_of(type, datum.number))
+          datum.items.push_back(random_datum(field.type));
         return datum;
       default: break;
     }
@@ -377,19 +408,25 @@ class Trial {
       return each.check == check && each.function == id && each.result == Result::proved &&
              kind != ir::Check::Kind::precondition;
     };
-    EXPECT_TRUE(unproved_.contains(check) && std::ranges::none_of(proofs_.obligations, is_wrongly_proved))
-        << analysis_.sources.excerpt(program_.checks[check].span) << "fails in " << function.name << " with "
-        << json_text(program_.types, function.parameters, decode(program_.types, function.parameters, arguments));
+    EXPECT_TRUE(unproved_.contains(check) &&
+                std::ranges::none_of(proofs_.obligations, is_wrongly_proved))
+        << analysis_.sources.excerpt(program_.checks[check].span) << "fails in " << function.name
+        << " with "
+        << json_text(program_.types, function.parameters,
+                     decode(program_.types, function.parameters, arguments));
   }
 
   void judge_step(ir::FunctionId id, MemoryStore& before, MemoryStore& after) {
     for (const Obligation& each : proofs_.obligations) {
       if (!each.property || each.function != id || each.result != Result::proved) continue;
       const ir::Property& property = program_.properties[*each.property];
-      if (property.kind == ir::Property::Kind::always && unproved_properties_.contains(*each.property)) continue;
+      if (property.kind == ir::Property::Kind::always &&
+          unproved_properties_.contains(*each.property))
+        continue;
       for (int tries = 0; tries < 5; ++tries) {
         const std::string arguments = any_of(program_.functions[property.function].parameters);
-        EXPECT_TRUE(compiled_.holds(*each.property, arguments, before, after)) << describe(analysis_, each);
+        EXPECT_TRUE(compiled_.holds(*each.property, arguments, before, after))
+            << describe(analysis_, each);
       }
     }
   }
@@ -406,7 +443,8 @@ class Trial {
 // LOCKSTEP_SEEDS says how many programs to try.
 TEST(RandomPrograms, NothingProvedIsBrokenByRunningIt) {
   const char* const wanted = std::getenv("LOCKSTEP_SEEDS");
-  const int64_t seeds = wanted != nullptr ? parse_integer("LOCKSTEP_SEEDS", wanted, 1, INT32_MAX) : 1;
+  const int64_t seeds =
+      wanted != nullptr ? parse_integer("LOCKSTEP_SEEDS", wanted, 1, INT32_MAX) : 1;
   int doubted = 0;
   int confirmed = 0;
   for (int64_t seed = 0; seed < seeds && !HasFailure(); ++seed) {
