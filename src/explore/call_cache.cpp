@@ -132,7 +132,7 @@ const std::vector<const Ending*>& CallCache::learn(Call& call, Words world, Word
   readings_.clear();
   std::vector<const Ending*> found;
   run_every_way(call, world, before, found);
-  CHECK(last == nullptr || last->reading == readings_.at(depth - 1));
+  if (last != nullptr) CHECK(last->reading == readings_.at(depth - 1));
 
   Call::Fork* const leaf = &forks_.emplace_back(true);
   leaf->endings = std::move(found);

@@ -56,8 +56,8 @@ const std::vector<const Ending*>& MachineGame::endings(uint32_t stop) {
   const Returned* const at = stops_[stop].at;
   std::vector<const Ending*> found;
   if (at == nullptr) {
-    for (std::string& arguments : menu_.arguments(machine_)) {
-      step(at, std::move(arguments), {}, found);
+    for (const std::string& arguments : menu_.arguments(machine_)) {
+      step(at, arguments, {}, found);
     }
     was_started = !found.empty();
   } else if (at->status == LOCKSTEP_JUMPED) {
@@ -83,8 +83,8 @@ void MachineGame::step(const Returned* from, const std::string& arguments,
   }
   Ending& ending = all_endings_.emplace_back();
   ending.is_bug = failed;
-  ending.arguments = std::move(arguments);
-  ending.questions = std::move(questions);
+  ending.arguments = arguments;
+  ending.questions = questions;
   ending.returned = std::move(returned);
   into.push_back(&ending);
   const Returned& at = ending.returned;

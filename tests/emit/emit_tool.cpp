@@ -7,7 +7,7 @@
 
 int main(int count, char** words) {
   using namespace lockstep;
-  const auto [sources, diagnostics, program] = analyse({words + 1, words + count}, {});
+  const auto [sources, diagnostics, program, system] = analyse({words + 1, words + count}, {});
   fmt::print(stderr, "{}", to_text(sources, diagnostics));
   if (diagnostics.has_errors()) return 1;
   const Emission emission = emit_c(program, sources);
