@@ -133,8 +133,9 @@ int run_gate(Arguments& arguments) {
   inputs.reserve(arguments.inputs.size());
   for (const std::string& input : arguments.inputs) inputs.push_back({input, input});
   const GateReport report = run_gate(inputs);
-  if (const std::string note = hosted::refusal_note(report.imports); !note.empty())
+  if (const std::string note = hosted::refusal_note(report.imports); !note.empty()) {
     print(note + "\n");
+  }
   print(to_text(report));
   return report.exit_code();
 }

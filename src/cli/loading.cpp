@@ -120,6 +120,7 @@ void LoadedModel::load_program(LoadedProgram& program) {
     if (!options_.sanitize) passes_gate(program.build);
   }
   std::vector<std::string> words;
+  words.reserve(program.project.files.size());
   for (const std::filesystem::path& file : program.project.files) words.push_back(proximate(file));
   if (options_.bug) words.insert(words.end(), {"--bug", *options_.bug});
   target_.emplace(analysis.program, analysis.sources, program.project.brief, program.entries,

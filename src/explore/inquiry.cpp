@@ -20,7 +20,9 @@ std::set<ir::CheckId> proved_checks(const Proofs& proofs) {
     if (obligation.check) proved.insert(*obligation.check);
   }
   for (const Obligation& obligation : proofs.obligations) {
-    if (obligation.check && obligation.result != Obligation::Result::proved) {
+    // What a property lets the prover assume need not hold once slots are left out.
+    if (obligation.check &&
+        (obligation.result != Obligation::Result::proved || obligation.rests_on_properties)) {
       proved.erase(*obligation.check);
     }
   }

@@ -20,12 +20,14 @@ Value Evaluator::opaque(Builtin which, TypeId subject, TypeId result, const Valu
 
 Term Evaluator::to_text(TypeId type, const Value& value) {
   if (domain_of(type) == TypeId::text) return value[0];
-  if (domain_of(type) != TypeId::integer)
+  if (domain_of(type) != TypeId::integer) {
     return opaque(Builtin::to_text, type, TypeId::text, value)[0];
+  }
   mention(type, value);
   const Term text = opaque(Builtin::to_text, type, TypeId::text, value)[0];
-  if (const auto known = constant_of(value[0]))
+  if (const auto known = constant_of(value[0])) {
     assume(equal(text, literal(fmt::to_string(*known))));
+  }
   const Value parsed = {
       raw({Op::builtin, 0, builtin_number(Builtin::parse, TypeId::text, 0), {text}}),
       raw({Op::builtin, 64, builtin_number(Builtin::parse, TypeId::text, 1), {text}})};

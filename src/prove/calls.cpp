@@ -112,11 +112,12 @@ void Executor::enter_with_any_arguments(FunctionId id, bool is_first) {
     const bool is_zeroed = function.starts_zeroed && at == 0 && parameter.name == "self" &&
                            (turns_ || survey_[id].callers.empty());
     const Value value = is_zeroed ? layout_.zero(*this, parameter.type) : fresh(parameter.type);
-    if (!is_zeroed)
+    if (!is_zeroed) {
       note_origin(value, {Origin::Kind::parameter,
                           parameter.name,
                           {},
                           domain_of(parameter.type) == ir::TypeId::integer});
+    }
     given = std::move(given) + value;
   }
   if (is_first) arguments = given;
@@ -259,8 +260,9 @@ bool Executor::follows(const Frame& frame) const {
   bool leads_to_ranked = false;
   for (const Frame* outer = frame.caller; outer != nullptr; outer = outer->caller) {
     // The frame under a predicate only stands for its caller.
-    if (outer->id == frame.id && frame.function.kind != ir::Function::Kind::predicate)
+    if (outer->id == frame.id && frame.function.kind != ir::Function::Kind::predicate) {
       ++in_progress;
+    }
     leads_to_ranked |= outer->rank && outer->owes && survey_.can_call(frame.id, outer->id);
   }
   if (turns_) return in_progress <= *turns_ && frame.depth < deepest_call;

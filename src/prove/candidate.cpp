@@ -20,8 +20,9 @@ class Wisher {
       : survey_(survey), terms_(terms), cone_(terms.cone({goal})) {
     for (const Term term : cone_) {
       const Node& node = terms.node(term);
-      if (node.op == Op::entry || node.op == Op::total)
+      if (node.op == Op::entry || node.op == Op::total) {
         observers_[node.operands[0]].push_back(term);
+      }
     }
   }
 

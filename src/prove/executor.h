@@ -152,7 +152,7 @@ class Executor : public Evaluator {
   std::optional<Term> begin_turn(const ir::Statement& statement, std::optional<Term> last_rank);
   Writes carried_by(const ir::Statement& statement) const;
   Cut open_cut(const Writes& writes, const Origin& origin);
-  void arrive(Cut& cut, const State& state);
+  static void arrive(Cut& cut, const State& state);
   void close_cut(Cut cut);
   void recall_turns(const ir::Statement& statement, const Writes& writes, Value lists, Term first,
                     Term index);

@@ -43,7 +43,7 @@ Value Evaluator::evaluate(const Expression& expression) {
     case ExpressionKind::builtin: return builtin(expression);
     default: break;
   }
-  const Value first = evaluate(operands[0]);
+  Value first = evaluate(operands[0]);
   switch (expression.kind) {
     case ExpressionKind::element:
       return element(program_.types[operands[0].type], first[0], scalar(operands[1]));
@@ -96,8 +96,9 @@ Value Evaluator::make(const Expression& expression) {
   const bool is_case = expression.kind == ExpressionKind::make_case;
   auto at = value.begin();
   if (is_case) *at++ = number(expression.index);
-  if (type.kind == ir::Type::Kind::optional)
+  if (type.kind == ir::Type::Kind::optional) {
     *at++ = expression.operands.empty() ? Term::no : Term::yes;
+  }
   for (size_t index = 0; index < expression.operands.size(); ++index) {
     if (is_case && index == type.fields.size()) {
       at = value.begin() + layout_.offset_of_case(expression.type, expression.index);

@@ -75,7 +75,10 @@ class Guesser {
 
   void add_conjuncts(Term term, int depth) {
     const Node& node = terms_.node(term);
-    if (node.op != Op::conjunction || depth == 16) return add(term);
+    if (node.op != Op::conjunction || depth == 16) {
+      add(term);
+      return;
+    }
     for (const Term operand : node.operands) add_conjuncts(operand, depth + 1);
   }
 

@@ -43,11 +43,11 @@ class Layout {
   size_t offset_of_case(ir::TypeId sum, size_t which) const;
 
   Value blank(ir::TypeId type) const;
-  Value zero(Terms& terms, ir::TypeId type) const;
+  Value zero(Terms& terms, ir::TypeId id) const;
   Value variables(Terms& terms, ir::TypeId type) const;
 
   // That the leaves are a value of the type. It says nothing of a collection's entries.
-  Term is_value(Terms& terms, ir::TypeId type, std::span<const Term> value) const;
+  Term is_value(Terms& terms, ir::TypeId id, std::span<const Term> value) const;
   // That they are one if `used`, and are blank if not.
   Term is_value_if(Terms& terms, Term used, ir::TypeId type, std::span<const Term> value) const;
 

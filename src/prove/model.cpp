@@ -140,8 +140,9 @@ std::vector<Datum> Model::entries_of(const Shape& shape, Integer handle) {
     if (!decided.contains(encoded)) entries[encoded] = {key, filler};
   }
   std::vector<Datum> items;
-  for (const auto& [encoded, entry] : entries)
+  for (const auto& [encoded, entry] : entries) {
     items.insert(items.end(), {entry.first, entry.second});
+  }
   return items;
 }
 

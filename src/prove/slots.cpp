@@ -45,7 +45,10 @@ void Executor::use_slot(const ir::Statement& statement) {
   const ir::Slot& slot = program_.slots[id];
   const Shape shape = shape_of(slot);
   const Term handle = state_.slots[statement.index];
-  if (statement.kind == StatementKind::size) return assign(statement.target, {length_of(handle)});
+  if (statement.kind == StatementKind::size) {
+    assign(statement.target, {length_of(handle)});
+    return;
+  }
   if (statement.kind == StatementKind::scan) {
     assume(within(length(handle), 0, longest));
     for_all(slot.key, {handle},
@@ -55,12 +58,17 @@ void Executor::use_slot(const ir::Statement& statement) {
               assume(implies(is_there,
                              equal(this->handle(Op::position, {handle, key[0]}, type), key[0])));
             });
-    return assign(statement.target, {handle});
+    assign(statement.target, {handle});
+    return;
   }
   const Value key = evaluate(statement.operands[0]);
   const Value found = load(id, handle, key);
-  if (statement.kind == StatementKind::load)
-    return assign(statement.target, as_optional(shape, found));
+  if (statement.kind == StatementKind::load) {
+    {
+      assign(statement.target, as_optional(shape, found));
+    }
+    return;
+  }
   std::optional<Value> value;
   if (statement.kind == StatementKind::store) value = evaluate(statement.operands[1]);
   state_.slots[statement.index] = put(shape, handle, key, value);

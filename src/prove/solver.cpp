@@ -35,8 +35,8 @@ std::string digest_of(std::string_view text) {
 }
 
 bool ran_out(std::string_view reply) {
-  const bool is_cancelled =
-      reply.find("canceled") != reply.npos || reply.find("resource limit") != reply.npos;
+  const bool is_cancelled = reply.find("canceled") != std::string_view::npos ||
+                            reply.find("resource limit") != std::string_view::npos;
   return reply == out_of_memory || (reply.starts_with("(error") && is_cancelled);
 }
 
@@ -166,8 +166,9 @@ void Solver::save() {
   std::string record;
   size_t unused = 0;
   for (const auto& [digest, reply] : replies_) {
-    if (reply.is_used || ++unused <= most_unused_replies)
+    if (reply.is_used || ++unused <= most_unused_replies) {
       record += digest + ' ' + reply.text + '\n';
+    }
   }
   const std::scoped_lock lock(shared_.mutex);
   shared_.cache.store(key_, record);

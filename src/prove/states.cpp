@@ -159,8 +159,9 @@ Cut Executor::open_state(uint32_t index, Writes writes) {
 void Executor::run_cycle(const Cycle& cycle) {
   const ir::Function& machine = frame_->function;
   const auto courses = [&](const ir::Statement& each) {
-    if (each.kind != StatementKind::jump)
+    if (each.kind != StatementKind::jump) {
       return each.kind == StatementKind::finish ? Course::out : Course::onward;
+    }
     const bool stays = machine.states[each.index].cycle == machine.states[cycle.states[0]].cycle;
     return stays ? Course::again : Course::out;
   };

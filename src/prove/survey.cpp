@@ -185,8 +185,10 @@ std::set<ir::CheckId> Survey::checks_of(FunctionId function) const {
     }
     formulas.insert(formulas.end(), {&statement.invariants, &statement.ranking});
     blocks.insert(blocks.end(), {&statement.body, &statement.otherwise});
-    if (statement.kind != StatementKind::call || !called.insert(FunctionId{statement.index}).second)
+    if (statement.kind != StatementKind::call ||
+        !called.insert(FunctionId{statement.index}).second) {
       return;
+    }
     const ir::Function& callee = program.functions[FunctionId{statement.index}];
     formulas.push_back(&callee.preconditions);
     if (is_part_of_caller(callee)) add_inside(callee);

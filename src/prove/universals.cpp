@@ -64,8 +64,9 @@ class Mentions {
   }
 
   void join(Term one, Term other) {
-    if (other != Term::zero)
+    if (other != Term::zero) {
       kin_[static_cast<size_t>(eldest(one))] = static_cast<uint32_t>(eldest(other));
+    }
   }
 
   std::vector<uint32_t> kin_;

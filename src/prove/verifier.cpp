@@ -1,7 +1,9 @@
 #include "prove/verifier.h"
 
 #include <algorithm>
+#include <memory>
 
+#include "ir/rules.h"
 #include "prove/candidate.h"
 #include "prove/inference.h"
 #include "prove/wording.h"
@@ -53,7 +55,7 @@ Verifier::Verifier(const Survey& survey, const Sources& sources,
 }
 
 std::unique_ptr<Verifier::Encoding> Verifier::encode(std::optional<int> turns) {
-  auto made = std::unique_ptr<Encoding>(new Encoding{Executor(survey_, turns)});
+  auto made = std::make_unique<Encoding>(survey_, turns);
   Executor& executor = made->executor;
   if (function_.kind == ir::Function::Kind::predicate) {
     executor.begin_empty();
@@ -90,8 +92,9 @@ Term Verifier::with_invariants(Encoding& encoding, const Term* facts, Term known
   Executor& executor = encoding.executor;
   const auto [found, added] = encoding.invariants.try_emplace(facts, Term::yes);
   Term& invariants = found->second;
-  if (added)
+  if (added) {
     within_budget([&] { invariants = inferred_invariants(executor, solver_, facts, known); });
+  }
   executor.set_budget(property_budget + relevant_.size());
   return executor.both(known, invariants);
 }
@@ -121,7 +124,8 @@ Answer Verifier::decide(Obligation& obligation, const Properties& given) {
   Encoding& whole = *encoding();
   const Term little = goal_of(whole, obligation, {}, obligation.check.has_value());
   Answer answer = solver_.decide(whole.executor, little);
-  if (answer.is_impossible()) return answer;
+  // A rule runs on another program's store, of which this one's properties say nothing.
+  if (answer.is_impossible() || (obligation.check && is_rule(function_))) return answer;
   const Term all = goal_of(whole, obligation, given);
   if (all == little) return answer;
   answer = solver_.decide(whole.executor, all);
@@ -149,8 +153,9 @@ Properties Verifier::doubts(const Properties& kept) {
   for (const uint32_t index : goals_) {
     if (!kept.contains(index)) continue;
     Obligation obligation = obligation_for(index);
-    if (!covers(encoding(), obligation) || !decide(obligation, kept).is_impossible())
+    if (!covers(encoding(), obligation) || !decide(obligation, kept).is_impossible()) {
       doubted.insert(index);
+    }
   }
   return doubted;
 }
@@ -239,12 +244,14 @@ void Verifier::find_contradictions(const std::set<ir::CheckId>& own, Proofs& pro
     check_admitted(encoding()->executor, proofs);
   }
   for (const ir::CheckId check : own) {
-    if (program_.checks[check].kind != ir::Check::Kind::assumption || encoding() == nullptr)
+    if (program_.checks[check].kind != ir::Check::Kind::assumption || encoding() == nullptr) {
       continue;
+    }
     Executor& executor = encoding()->executor;
     if (!solver_.ask(executor, executor.visits[check].passing, {}, Theory::integers)
-             .is_impossible())
+             .is_impossible()) {
       continue;
+    }
     const Term arrives = goal_of(*encoding(), obligation_for(check), {});
     if (solver_.decide(executor, arrives).is_possible()) proofs.contradictions.push_back(check);
   }
@@ -277,8 +284,9 @@ Proofs Verifier::finish(const Properties& proved) {
       return encoding()->executor.visits[*each.check].failing == Term::no;
     };
     std::span<Obligation> open = std::ranges::stable_partition(all, is_trivial);
-    for (Obligation& each : std::span(all).first(all.size() - open.size()))
+    for (Obligation& each : std::span(all).first(all.size() - open.size())) {
       each.result = Result::proved;
+    }
     const size_t batch = open.size() > most_asked_singly ? open.size() : 1;
     for (; !open.empty(); open = open.subspan(batch)) settle_easily(open.first(batch), proofs);
   }
@@ -289,8 +297,9 @@ Proofs Verifier::finish(const Properties& proved) {
     settle(obligation, proved);
     if (solver_.hits != hits && solver_.misses == misses) ++proofs.reused;
   }
-  for (const uint32_t index : untouched_)
+  for (const uint32_t index : untouched_) {
     all.emplace_back(obligation_for(index)).result = Result::proved;
+  }
   const auto is_own = [&](const Obligation& each) {
     return !each.check || own.contains(*each.check);
   };

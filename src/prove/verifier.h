@@ -29,6 +29,8 @@ class Verifier {
 
  private:
   struct Encoding {
+    Encoding(const Survey& survey, std::optional<int> turns) : executor(survey, turns) {}
+
     Executor executor;
     bool is_exact = false;  // Each run that it allows is real.
     std::map<uint32_t, const Breach*> breaches;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 
@@ -36,9 +37,9 @@ std::string names_of(const std::vector<Origin>& origins, Origin::Kind kind) {
 
 // For the last place at which the prover lost track of something that the check reads.
 std::optional<std::string> advice_for_gap(const Doubt& doubt, const std::vector<Origin>& origins) {
-  const auto gap = std::find_if(origins.rbegin(), origins.rend(), [](const Origin& origin) {
-    return origin.kind >= Origin::Kind::call;
-  });
+  const auto gap =
+      std::ranges::find_if(std::ranges::reverse_view(origins),
+                           [](const Origin& origin) { return origin.kind >= Origin::Kind::call; });
   if (gap == origins.rend()) return std::nullopt;
   if (gap->kind == Origin::Kind::call) {
     return fmt::format("give `{}` an `ensures` from which this follows", gap->name);
@@ -64,8 +65,9 @@ std::string advice_for_inputs(const Doubt& doubt, const std::vector<Origin>& ori
   if (const std::string names = names_of(origins, Origin::Kind::parameter); !names.empty()) {
     ways.push_back(fmt::format("add a `{}` on {}", is_handler ? "require" : "requires", names));
     const auto number = std::ranges::find_if(origins, &Origin::is_integer);
-    if (number != origins.end())
+    if (number != origins.end()) {
       ways.push_back(fmt::format("give `{}` a narrower range type", number->name));
+    }
   }
   if (const std::string names = names_of(origins, Origin::Kind::slot); !names.empty()) {
     ways.push_back(fmt::format("state an `invariant` or an `always` property on {}", names));
@@ -123,8 +125,9 @@ std::string claim_of(const ir::Property& property, bool at_first) {
 
 std::string advice_for(const Doubt& doubt) {
   const ir::Function& function = doubt.program.functions[doubt.obligation.function];
-  if (function.kind == ir::Function::Kind::predicate)
+  if (function.kind == ir::Function::Kind::predicate) {
     return "make it true when nothing is stored yet";
+  }
   std::vector<Origin> origins = origins_in(doubt.executor, doubt.visits.conditions);
   if (origins.empty()) origins = origins_in(doubt.executor, {doubt.visits.failing});
   if (doubt.obligation.property) {
@@ -135,8 +138,9 @@ std::string advice_for(const Doubt& doubt) {
   }
   const CheckKind kind = doubt.program.checks[*doubt.obligation.check].kind;
   if (kind == CheckKind::invariant) return "`require` it of the new value before the write";
-  if (kind == CheckKind::monotonic)
+  if (kind == CheckKind::monotonic) {
     return "`require` that the new value is no lower, or use `compensate`";
+  }
   if (kind == CheckKind::ranking) {
     return "give `decreases` a number that falls on every way round, and keep it at or above 0 "
            "with "

@@ -60,7 +60,15 @@ std::string repeated(std::string_view text, size_t count) {
 std::string tour() { return read_file(LOCKSTEP_SOURCE_DIR "/tests/syntax/tour.lks"); }
 
 TEST(Parse, MakesEveryKindOfNode) {
-  const Parsed parsed(tour() + "const NOTHING = ()");
+  const Parsed parsed(tour() + R"(const NOTHING = ()
+      system Pair {
+          nodes 2: Side
+          setting rounds: 0..9 = 2
+          record Kept(turn: Int)
+          reply Int
+          clients { }
+          cell Side { disk { kept: Int }  apply Kept(turn: Int) { kept = turn } }
+      })");
   ASSERT_EQ(parsed.messages(), "");
   std::set<Kind> kinds;
   walk(parsed.tree.root, [&](const Node& node) { kinds.insert(node.kind); });
