@@ -169,6 +169,7 @@ void Model::fill_settings(const Options& options) {
         {declared.data(), static_cast<uint32_t>(declared.size()), sizeof declared[0]}, "settings");
   }
   std::vector<std::string> names;
+  names.reserve(declared.size());
   for (const auto& setting : declared) names.emplace_back(setting.name);
   for (const auto& [given, value] : options.settings) {
     require(std::ranges::count(names, given) != 0, unknown_name("setting", given, names));

@@ -133,8 +133,9 @@ std::string source_text(const File& header, bool ships, const ir::System* system
   Code code;
   code.add("{}\n#define LOCKSTEP_ONLY_TYPES\n#include \"{}.h\"\n\n{}", banner(plan), program.name,
            support);
-  if (system != nullptr)
+  if (system != nullptr) {
     code.add("#include \"lockstep/support/{}.h\"\n", ships ? "node" : "claims");
+  }
   code.append(std::move(file.types));
   code.append(std::move(file.tables));
   code.add("");

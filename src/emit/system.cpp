@@ -26,6 +26,7 @@ std::string list_of(const std::string& type, const std::vector<std::string>& row
 std::vector<std::string> describe_system(File& file, const ir::System& system) {
   const ir::Program& program = file.plan.program;
   std::vector<std::string> roles;
+  roles.reserve(system.roles.size());
   for (const ir::System::Role& role : system.roles) {
     const std::vector<std::string> members = {role.is_machine ? "true" : "false",
                                               function_number(role.start),
@@ -36,6 +37,7 @@ std::vector<std::string> describe_system(File& file, const ir::System& system) {
     roles.push_back("{" + joined(members) + "}");
   }
   std::vector<std::string> kinds;
+  kinds.reserve(system.kinds.size());
   for (const uint32_t kind : system.kinds) kinds.push_back(std::to_string(kind));
   std::vector<std::string> calls;
   for (const ir::Outside& outside : program.outsides) {
@@ -121,6 +123,7 @@ Code core_of(File& file, const ir::System& system) {
       "lockstep_node_offer(&lockstep_system_{}, _context, {});\n}}\n",
       offer, name, function_number(system.clients));
   std::vector<std::string> settings;
+  settings.reserve(system.settings.size());
   for (const auto& [setting, fallback, least, most] : system.settings) {
     settings.push_back(fmt::format("{{{}, {}, 8, {}, {}, {}}}", literal(setting),
                                    8 * settings.size(), integer_literal(fallback),

@@ -21,6 +21,24 @@ void add_number(const Spread& spread, ir::Integer number, Sampling& sampling) {
   for (const Spread& part : spread.parts) add_number(part, number, sampling);
 }
 
+// A record is told field by field.
+void describe_fields(const ir::Types& types, const std::string& name, ir::TypeId type,
+                     const std::vector<Datum>& values, std::vector<std::string>& parts) {
+  if (types[type].kind != ir::Type::Kind::record) {
+    parts.push_back(fmt::format("{}: {}", name, samples_text(types, type, values)));
+    return;
+  }
+  for (size_t index = 0; const ir::Field& field : types[type].fields) {
+    std::vector<Datum> distinct;
+    for (const Datum& value : values) {
+      const Datum& part = value.items[index];
+      if (std::ranges::find(distinct, part) == distinct.end()) distinct.push_back(part);
+    }
+    describe_fields(types, name + "." + field.name, field.type, distinct, parts);
+    ++index;
+  }
+}
+
 void add_bound(ProgramReport& report, std::string words) {
   constexpr size_t most_lines = 60;
   if (std::ranges::count(report.bounds, words) != 0 || report.bounds.size() > most_lines) return;
@@ -175,8 +193,7 @@ void Menu::describe(ir::FunctionId function, ProgramReport& report) {
     for (const Datum& value : values) listed.items.push_back(value_of(program_.types, type, value));
     report.values.add(name + "." + fields[index].name, std::move(listed));
     if (!input.matters) continue;
-    parts.push_back(
-        fmt::format("{}: {}", fields[index].name, samples_text(program_.types, type, values)));
+    describe_fields(program_.types, fields[index].name, type, values, parts);
   }
   if (found.kind == ir::Function::Kind::handler) {
     for (std::string& part : parts) add_bound(report, std::move(part));

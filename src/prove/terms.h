@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/setting.h"
 #include "ir/type.h"
 
 namespace lockstep::proving {
@@ -175,23 +176,6 @@ class Terms {
   std::vector<const std::string*> texts_;
   uint64_t budget_;
   int observing_ = 0;
-};
-
-// Gives a variable another value until the end of a scope.
-template <class Type>
-class Setting {
- public:
-  Setting(Type& variable, std::type_identity_t<Type> value)
-      : variable_(variable), saved_(std::move(variable)) {
-    variable = std::move(value);
-  }
-  ~Setting() { variable_ = std::move(saved_); }
-  Setting(const Setting&) = delete;
-  Setting& operator=(const Setting&) = delete;
-
- private:
-  Type& variable_;
-  Type saved_;
 };
 
 inline Value operator+(Value left, const Value& right) {

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "base/setting.h"
 #include "sema/analyser.h"
 
 namespace lockstep::sema {
@@ -11,21 +12,6 @@ using Act = ir::Statement::Kind;
 using ir::Block;
 using Action = std::function<void()>;
 using Producer = std::function<Value()>;
-
-// Gives a variable another value until the end of a scope.
-template <class Type>
-class Setting {
- public:
-  Setting(Type& variable, std::type_identity_t<Type> value)
-      : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
-  ~Setting() { variable_ = std::move(saved_); }
-  Setting(const Setting&) = delete;
-  Setting& operator=(const Setting&) = delete;
-
- private:
-  Type& variable_;
-  Type saved_;
-};
 
 class Builder : public Terms {
  public:

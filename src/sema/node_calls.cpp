@@ -146,7 +146,7 @@ Value system_member(Body& body, const Node& node) {
     return nothing();
   }
   ++body.store_reads;
-  const Value number = node_number(body, base[1]);
+  Value number = node_number(body, base[1]);
   if (is_never(number)) return number;
   check_role(body, *role, number, base[1].span);
   const bool is_on_disk = body.types.field_index(role->disk, node.text).has_value();
@@ -197,12 +197,14 @@ void set_timer(Body& body, const Node& node) {
   if (system.event == never || !may_act(body, node.span, "schedule` or `cancel")) return;
   const auto index = body.types.case_index(system.event, node.text);
   if (!index || system.kinds[*index] != LOCKSTEP_TIMER || node[1].size() != 0) {
-    return body.error("system_form", node.span,
-                      fmt::format("`{}` is not a timer, or is given arguments", node.text),
-                      "declare `timer Tick`, and write `schedule Tick after 1s`");
+    body.error("system_form", node.span,
+               fmt::format("`{}` is not a timer, or is given arguments", node.text),
+               "declare `timer Tick`, and write `schedule Tick after 1s`");
+    return;
   }
   if (node.is(Kind::cancel)) {
-    return void(ask_host(body, "CANCEL", TypeId::unit, node.span, integer(*index)));
+    ask_host(body, "CANCEL", TypeId::unit, node.span, integer(*index));
+    return;
   }
   ask_host(body, "ARM", TypeId::unit, node.span, integer(*index),
            body.lower_as(node[2], body.types.range({0, INT64_MAX})));

@@ -118,7 +118,10 @@ class Roles {
     // Only the host calls it, so in code its name is that of the event.
     Routine& handler = *cell.handlers.extract(name).mapped();
     analyser_.handlers_named.erase(name);
-    if (name != "start") return connect(handler, role.handlers);
+    if (name != "start") {
+      connect(handler, role.handlers);
+      return;
+    }
     role.start = handler.id;
     if (clauses.size() > 1 || (*clauses[0])[5].size() != 0 || !handler.parameters.empty()) {
       refuse_form(analyser_, handler.span, "`start` has one clause, with no parameters or `in`",
@@ -131,14 +134,14 @@ class Roles {
     const Node& name = (*handler.node)[0];
     const auto index = types_.case_index(system_.event, name.text);
     if (!index || (is_applier(handler) && system_.kinds[*index] != LOCKSTEP_WRITTEN)) {
-      return analyser_.error(
-          "unknown_handler", name.span,
-          fmt::format("the system has no {} `{}`", is_applier(handler) ? "record" : "event",
-                      name.text),
-          analyser_.spell(name.text)
-              .among(types_[system_.event].cases, &ir::Case::name)
-              .consider("start")
-              .fix("declare it in the system, or begin a helper's name with `_`"));
+      analyser_.error("unknown_handler", name.span,
+                      fmt::format("the system has no {} `{}`",
+                                  is_applier(handler) ? "record" : "event", name.text),
+                      analyser_.spell(name.text)
+                          .among(types_[system_.event].cases, &ir::Case::name)
+                          .consider("start")
+                          .fix("declare it in the system, or begin a helper's name with `_`"));
+      return;
     }
     std::deque<Node> names;
     std::vector<Parameter> expected;
@@ -164,8 +167,9 @@ void declare_setting(Analyser& analyser, const Node& node) {
   if (type == never) return;
   const Interval range = analyser.types.range_of(type);
   if (!analyser.types.is(type, Shape::integer) || range.most > INT64_MAX) {
-    return refuse_form(analyser, node[1].span, "a setting is an `Int`, or a range of them",
-                       "write a range, such as `0..10`");
+    refuse_form(analyser, node[1].span, "a setting is an `Int`, or a range of them",
+                "write a range, such as `0..10`");
+    return;
   }
   setting.least = static_cast<int64_t>(range.least);
   setting.most = static_cast<int64_t>(range.most);

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "base/setting.h"
 #include "syntax/tokens.h"
 #include "syntax/tree.h"
 
@@ -36,21 +37,6 @@ class Parser {
   };
   enum class Level : uint8_t;
   enum class Body : uint8_t { plain, machine, test };
-
-  // Gives a variable another value until the end of the scope.
-  template <class Value>
-  class Setting {
-   public:
-    Setting(Value& variable, Value value)
-        : variable_(variable), old_(std::exchange(variable, value)) {}
-    Setting(const Setting&) = delete;
-    Setting& operator=(const Setting&) = delete;
-    ~Setting() { variable_ = old_; }
-
-   private:
-    Value& variable_;
-    Value old_;
-  };
 
   // items.cpp
   Node item();

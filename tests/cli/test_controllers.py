@@ -106,6 +106,16 @@ class Controllers(Case):
                    "unforced": "violated", "forced": "holds", "again": "violated", "can": "holds",
                    "empty": "vacuous", "low": "holds", "absurd": "vacuous"})
 
+    def test_a_write_that_the_search_leaves_out_is_still_a_step(self):
+        """Trap: a call that changes only what nothing reads is taken for no step at all."""
+        self.fails("counts", "", self.source("""
+            cell C {
+                memory { n: 0..3  notes: Map<String, String> }
+                on bump() { n += 1 }
+                on jot(id: String) { notes.set(id, "seen") }
+                property counts: every step n > old(n)
+            }"""))
+
     def test_a_rule_that_only_a_far_value_breaks(self):
         self.fails("never_set", "", self.source("""
             cell C {
