@@ -134,6 +134,7 @@ std::string source_text(const File& header, bool ships, const ir::System* system
   code.add("{}\n#define LOCKSTEP_ONLY_TYPES\n#include \"{}.h\"\n\n{}", banner(plan), program.name,
            support);
   if (system != nullptr) {
+    if (!ships) code.add("#include \"lockstep/model.h\"\n");
     code.add("#include \"lockstep/support/{}.h\"\n", ships ? "node" : "claims");
   }
   code.append(std::move(file.types));

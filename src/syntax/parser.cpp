@@ -82,7 +82,7 @@ Parser::Failure Parser::error(const char* code, std::string_view what, std::stri
                fix);
 }
 
-Parser::Setting<uint32_t> Parser::nest() {
+Setting<uint32_t> Parser::nest() {
   if (nesting_ > max_nesting) reporter_.too_deep(span_of(peek()));
   return {nesting_, nesting_ + 1};
 }
