@@ -1,9 +1,8 @@
 /* Runs the compiled properties of a system as those of model.h. Each reads a part of the world only
- * when it gets to it, so that the checker can reuse its answers. */
+ * when it gets to it, so that the checker can reuse its answers. model.h must come first. */
 #ifndef LOCKSTEP_SUPPORT_CLAIMS_H
 #define LOCKSTEP_SUPPORT_CLAIMS_H
 
-#include "../model.h"
 #include "node.h"
 #include "printing.h"
 
