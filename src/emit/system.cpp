@@ -130,6 +130,7 @@ Code core_of(File& file, const ir::System& system) {
                                    integer_literal(least), integer_literal(most)));
   }
   std::vector<std::string> roles;
+  roles.reserve(system.roles.size());
   for (const ir::System::Role& role : system.roles) {
     roles.push_back(fmt::format(
         R"({{{}, {}, {}, {{0, {}, 0}}, {{0, {}, 0}}, {{0, "Event", 0}}, {{4, "a timer", 0}}}})",

@@ -254,7 +254,7 @@ Value Body::call_guessed(const Unknown& unknown, const Node& node, const Want& w
           : fmt::format("boundary fn {}({})", node.text, shown.substr(shown.empty() ? 0 : 2));
   if (has_result) declaration += " -> " + types.name(type);
   if (analyser.guessed_types.contains(type)) {
-    declaration = analyser.declaration_of(type) + "\n" + declaration;
+    declaration = analyser.declaration_of(type) + "  " + declaration;
   }
   analyser.guessed_answers[&unknown] = {
       unknown.span,

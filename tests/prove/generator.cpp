@@ -120,9 +120,10 @@ class Generator {
   }
 
   std::string condition(int depth) {
-    if (depth <= 0 || below(2) == 0)
+    if (depth <= 0 || below(2) == 0) {
       return expand(
           one_of({"$V $R $V", "$X $R $K", "$X != $K", "$N != $K", "$N $R $K", "$N $R $N"}), depth);
+    }
     if (place_ == Place::handler && below(3) == 0) {
       return expand(
           one_of({"stock.has($S)", "is_in($S, \"busy\")", "!is_in($S, \"done\")", "id == other"}),
@@ -161,8 +162,9 @@ class Generator {
   }
 
   std::string effect() {
-    if (place_ == Place::machine)
+    if (place_ == Place::machine) {
       return one_of({"$X = sense(@.small) as Int", "if self.shake() { $X = $K }"});
+    }
     if (place_ == Place::function) return "if $C { return $N }";
     return one_of({"stock.set($S, $D)", "held.set($S, $N)", "stock.delete($S)", "level = $D",
                    "log.push($D)", "transition($S, \"busy\")", "transition($S, \"done\")",
@@ -181,8 +183,9 @@ class Generator {
                                      "if @.probe == $P { y = @.items[$V] as Int }"});
     }
     if (kind < (place_ == Place::handler ? 6 : 4)) return effect();
-    if (kind == 6 && made_ > 0)
+    if (kind == 6 && made_ > 0) {
       return place_ == Place::machine ? "$X = $F(self, $D)" : "$X = $F(&mut bag, $D)";
+    }
     if (kind > 8 && depth > 0) {
       return one_of(
           {"if $C {\n$B}", "if $C {\n$B} else {\n$B}", "for i in 0..<@.small {\n$L}",
@@ -219,8 +222,9 @@ class Generator {
 
   std::string block(int depth, int most = 2) {
     std::string text;
-    for (int left = 1 + below(most); left > 0; --left)
+    for (int left = 1 + below(most); left > 0; --left) {
       text += expand(statement(depth), std::max(depth, 0) + 1) + "\n";
+    }
     return text;
   }
 

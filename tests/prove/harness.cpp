@@ -12,8 +12,9 @@ namespace lockstep::proof_tests {
 
 Analysis analysed(const std::string& source) {
   Analysis analysis = analyse({"/sample.lks"}, {.read = [&](const auto&) { return source; }});
-  if (analysis.diagnostics.has_errors())
+  if (analysis.diagnostics.has_errors()) {
     throw Error(to_text(analysis.sources, analysis.diagnostics));
+  }
   return analysis;
 }
 
@@ -22,10 +23,10 @@ Compiled::Compiled(const Analysis& analysis) : program_(analysis.program) {
   write_file(folder_.path() / "sample.h", emission.header);
   write_file(folder_.path() / "sample.c", emission.source);
   write_file(folder_.path() / "checks.c", emission.checks);
-  const Finished compiled =
-      run_process({{"cc", "-shared", "-fPIC", "-w", "-I", LOCKSTEP_SOURCE_DIR "/include",
-                    "sample.c", "checks.c", "-o", "sample.so"},
-                   folder_.path()});
+  const std::string headers = LOCKSTEP_SOURCE_DIR "/include";
+  const Finished compiled = run_process(
+      {{"cc", "-shared", "-fPIC", "-w", "-I", headers, "sample.c", "checks.c", "-o", "sample.so"},
+       folder_.path()});
   if (compiled.exit_code != 0) throw Error(compiled.errors);
   library_ = dlopen((folder_.path() / "sample.so").c_str(), RTLD_NOW);
   if (library_ == nullptr) throw Error(dlerror());
@@ -43,8 +44,9 @@ Returned Compiled::run(ir::FunctionId function, const std::string& arguments, Me
   constexpr int most_steps = 400;
   Invocation call{.function = function, .arguments = arguments, .store = &store};
   const bool is_machine = program_.functions[function].kind == ir::Function::Kind::machine;
-  if (!is_machine)
+  if (!is_machine) {
     call.ask = [&](ir::OutsideId outside, std::string_view) { return answers(outside); };
+  }
   Returned returned = invoker_->invoke(call);
   for (int step = 0; is_machine && step < most_steps; ++step) {
     if (returned.status != LOCKSTEP_ASKS && returned.status != LOCKSTEP_JUMPED) break;
@@ -77,8 +79,9 @@ bool Compiled::confirms(const Obligation& obligation) {
     return given->second[used[outside]++];
   };
   const Returned returned = run(candidate.function, candidate.arguments, before, answers);
-  if (obligation.check)
+  if (obligation.check) {
     return returned.status == LOCKSTEP_FAILED && returned.check == obligation.check;
+  }
   MemoryStore after = before;
   after.apply(returned.writes);
   const ir::Property& property = program_.properties[*obligation.property];

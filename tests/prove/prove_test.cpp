@@ -76,8 +76,9 @@ TEST_P(Marked, EndsAsMarked) {
     EXPECT_NE(obligation.advice.find(mark->second.advice), std::string::npos);
     mark->second.is_met = true;
   }
-  for (const auto& [line, mark] : marks)
+  for (const auto& [line, mark] : marks) {
     EXPECT_TRUE(mark.is_met) << "line " << line << " is proved";
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Proofs, Marked,
@@ -343,8 +344,9 @@ class Trial {
       const ir::FunctionId id{static_cast<uint32_t>(random_() % program_.functions.size())};
       const ir::Function& function = program_.functions[id];
       if (function.kind > ir::Function::Kind::machine &&
-          function.caller == ir::Function::Caller::nobody)
+          function.caller == ir::Function::Caller::nobody) {
         continue;
+      }
       if (random_() % 300 == 0) store = {};
       const std::string arguments = any_of(function.parameters);
       const Returned returned = compiled_.run(
@@ -376,8 +378,9 @@ class Trial {
       case ir::Type::Kind::array: count = type.length; break;
       case ir::Type::Kind::sum: datum.number = random_() % type.cases.size(); [[fallthrough]];
       case ir::Type::Kind::record:
-        for (const ir::Field& field : fields_of(type, datum.number))
+        for (const ir::Field& field : fields_of(type, datum.number)) {
           datum.items.push_back(random_datum(field.type));
+        }
         return datum;
       default: break;
     }
@@ -421,8 +424,9 @@ class Trial {
       if (!each.property || each.function != id || each.result != Result::proved) continue;
       const ir::Property& property = program_.properties[*each.property];
       if (property.kind == ir::Property::Kind::always &&
-          unproved_properties_.contains(*each.property))
+          unproved_properties_.contains(*each.property)) {
         continue;
+      }
       for (int tries = 0; tries < 5; ++tries) {
         const std::string arguments = any_of(program_.functions[property.function].parameters);
         EXPECT_TRUE(compiled_.holds(*each.property, arguments, before, after))
